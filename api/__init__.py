@@ -1,0 +1,1 @@
+"""HTTP: parses a request, calls the gate and renders the reply."""

@@ -1,0 +1,1 @@
+"""The write side: the action catalog, the gate and the handlers."""

@@ -1,0 +1,113 @@
+"""The checks that every call passes, in the order that gives the caller the most useful refusal."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+
+from commands import arguments
+from commands.action import Action
+from commands.fields import Command, Input
+from domain.access import Caller, check, check_credential
+from domain.events import Via
+from domain.refusals import Refusal, invalid, listed
+from domain.tasks.state import project_of
+from domain.tokens import require_live
+
+
+@dataclass(slots=True)
+class Call:
+    """A call on its way through the gate. `fault` is what was wrong with its arguments, to be told after access."""
+
+    via: Via
+    team: str = ""
+    token_id: str = ""
+    action: Action | None = None
+    args: Input | None = None
+    fault: Refusal | None = None
+    key: str | None = None
+    fingerprint: str = ""
+
+    @property
+    def task(self) -> str | None:
+        return getattr(self.args, "task", None)
+
+    @property
+    def project(self) -> str | None:
+        return project_of(task) if (task := self.task) else getattr(self.args, "project", None)
+
+
+def prepare(call: Call, catalog: Mapping[str, Action], name: str, raw: Any, kind: str | None, key: str | None) -> None:
+    """Find the action and convert its arguments, keeping any fault for later."""
+    try:
+        if isinstance(raw, Refusal):
+            call.action = catalog.get(name)
+            raise raw
+        call.action = action = _find(catalog, name, kind)
+        if isinstance(raw, bytes):
+            raw = arguments.decode(raw)
+        if key and isinstance(raw, dict):
+            raw = _with_key(raw, key)
+        call.args = action.parse(raw)
+    except Refusal as fault:
+        call.fault = fault
+    if isinstance(call.args, Command):
+        call.key, call.args.idempotency_key = call.args.idempotency_key, None
+    elif isinstance(raw, dict) and isinstance(given := raw.get("idempotency_key"), str):
+        call.key = given.strip().encode(errors="replace").decode()
+    if call.key:
+        content = msgspec.json.encode(call.args) if call.args else repr(raw).encode()
+        call.fingerprint = sha256(name.encode(errors="replace") + content).hexdigest()[:32]
+
+
+def _find(catalog: Mapping[str, Action], name: str, kind: str | None) -> Action:
+    action = catalog.get(name)
+    if action is None:
+        near = arguments.nearest(name, catalog)
+        next = f"Did you mean `{near}`?" if near else "Search for it with `action_find`."
+        raise Refusal("action.unknown", f"No action is called {arguments.quotable(name)}.", next)
+    if kind and kind != action.kind:
+        route = f"POST /api/commands/{name}" if action.kind == "command" else f"GET /api/queries/{name}"
+        raise Refusal("action.unknown", f"{name} is a {action.kind}, not a {kind}.", f"Call {route}.")
+    return action
+
+
+def _with_key(raw: dict[str, Any], key: str) -> dict[str, Any]:
+    if raw.get("idempotency_key") not in (None, "", key):
+        raise invalid("idempotency_key", "differs from the Idempotency-Key header", "Send one or the other.")
+    return {**raw, "idempotency_key": key}
+
+
+def authenticate(caller: Caller, action: Action | None, now: datetime) -> None:
+    is_invite, wants_invite = caller.token.grant.purpose == "invite", bool(action and action.credential)
+    if is_invite and not wants_invite:
+        raise Refusal("token.unknown", "This is an invitation, not a token.", "Trade it with `invite_accept`.")
+    if wants_invite and not is_invite:
+        raise Refusal("token.unknown", "This is a token, not an invitation.", "Use it as it is.")
+    require_live(caller.token, now)
+
+
+def admit(caller: Caller, call: Call) -> tuple[Action, Any]:
+    action, args = call.action, call.args
+    if action is None or args is None:
+        assert call.fault
+        if action:
+            check(caller, action.access)
+        raise call.fault
+    if action.kind == "command" and getattr(args, "project", "") is None:
+        check_credential(caller, action.access)
+        setattr(args, "project", _only_project(caller, action))  # noqa: B010 - only some inputs have it
+    check(caller, action.access, call.project, call.task)
+    return action, args
+
+
+def _only_project(caller: Caller, action: Action) -> str:
+    projects = caller.projects() or []
+    if len(projects) == 1:
+        return projects[0]
+    check(caller, action.access)
+    next = f"Name one of yours: {listed(projects)}." if projects else "Name the project."
+    raise invalid("project", "is required unless you have exactly one", next)

@@ -1,0 +1,61 @@
+"""Every action, by name, and what follows from any change in the same commit."""
+
+from typing import Annotated
+
+from msgspec import Struct
+
+from commands import agents, audit, people, projects, teams, tokens
+from commands.action import Action, query
+from commands.fields import Input, Title, about
+from commands.log.batch import Reaction
+from commands.schemas import Schema, without
+from commands.tasks import board, claims, create, leavers, review, work
+from domain.access import ANYONE, Caller, allows
+from projections.reader import Reader, View
+
+MOST_FOUND = 8
+
+
+class Find(Input):
+    query: Annotated[Title, about("Words for what you want to do.")] | None = None
+
+
+class Found(Struct):
+    action: str
+    description: str
+    arguments: Schema
+
+
+class Actions(View):
+    actions: list[Found]
+    others: list[str]
+
+
+@query("action_find", ANYONE, positional=("query",))
+async def find(reader: Reader, args: Find) -> Actions:
+    """Find rarer actions that you may use, with their arguments. Over MCP, run one with action_call."""
+    words = (args.query or "").lower().split()
+
+    def score(action: Action) -> int:
+        return sum(3 * (word in action.name) + (word in action.description.lower()) for word in words)
+
+    actions = sorted(usable(reader.caller), key=lambda action: (-score(action), not action.rare))
+    best = [action for action in actions if (score(action) if words else action.rare)][:MOST_FOUND]
+    return Actions(
+        [Found(action.name, action.description, without(action.schema)) for action in best],
+        [action.name for action in actions if action not in best],
+    )
+
+
+def usable(caller: Caller) -> list[Action]:
+    return [action for action in CATALOG.values() if not action.credential and allows(caller, action.access)]
+
+
+_FEATURES = (board, create, claims, work, review, audit, teams, people, projects, agents, tokens)
+CATALOG: dict[str, Action] = {
+    action.name: action
+    for action in (*(value for feature in _FEATURES for value in vars(feature).values()), find)
+    if isinstance(action, Action)
+}
+
+REACTIONS: tuple[Reaction, ...] = (leavers.hand_back, tokens.end_a_leavers)

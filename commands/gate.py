@@ -1,0 +1,230 @@
+"""The one gate. Every call, from every interface, is identified, checked and recorded here."""
+
+import asyncio
+import contextlib
+import time
+import traceback
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any, Protocol, TypeVar
+
+import structlog
+
+from commands import writes
+from commands.admission import Call, admit, authenticate, prepare
+from commands.catalog import CATALOG, REACTIONS
+from commands.credentials import Credentials, Known
+from commands.log import sql
+from commands.log.batch import Tx
+from commands.log.database import Clock, Database, Unavailable
+from commands.log.writer import Writers
+from domain.access import Caller
+from domain.events import Via
+from domain.refusals import Refusal
+from projections.lookups import Connection
+from projections.reader import Reader, Reply, View
+from projections.text import NOTICE
+from projections.tokens import read_caller
+
+T = TypeVar("T")
+
+RATE_LIMIT = 200
+_CHORES_EVERY = 5.0
+_MEMOS_AT_ONCE = 5000
+
+
+class Gatekeeper(Protocol):
+    """What an interface needs of the gate. Every method raises `Refusal`, and nothing else."""
+
+    async def call(
+        self,
+        name: str,
+        raw: Any,
+        secret: str | None,
+        via: Via,
+        kind: str | None = None,
+        key: str | None = None,
+    ) -> Reply: ...
+
+    async def recognise(self, secret: str | None) -> object: ...
+
+    async def caller(self, secret: str | None, via: Via) -> Caller: ...
+
+    async def healthy(self) -> bool: ...
+
+
+class Gate:
+    def __init__(self, url: str, rate_limit: int = RATE_LIMIT, clock: Clock | None = None) -> None:
+        self.db = Database(url, clock)
+        self.writers = Writers(self.db, REACTIONS)
+        self._credentials = Credentials(self.db, rate_limit)
+        self._log = structlog.get_logger().bind()
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator["Gate"]:
+        await self.db.open()
+        chores = asyncio.create_task(self._chores())
+        try:
+            yield self
+        finally:
+            chores.cancel()
+            await self.writers.drain()
+            with contextlib.suppress(Unavailable):
+                await self._credentials.save_uses()
+            await self.db.close()
+
+    async def healthy(self) -> bool:
+        return await self.db.writable()
+
+    async def call(
+        self,
+        name: str,
+        raw: Any,
+        secret: str | None,
+        via: Via,
+        kind: str | None = None,
+        key: str | None = None,
+    ) -> Reply:
+        """Run an action.
+
+        `raw` is its arguments, JSON bytes of them, or a refusal that the interface met in reading them. `kind`
+        is what the route expects the action to be, and `key` an idempotency key that came beside the arguments.
+        """
+        started, call, rule = time.perf_counter(), Call(via), None
+        try:
+            prepare(call, CATALOG, name, raw, kind, key)
+            if call.action and call.action.credential:
+                secret = _credential(call, call.action.credential)
+            async with self._as(call, secret):
+                if call.action and call.action.kind == "command":
+                    return await self._write(call)
+                return await self._read(call, lambda reader: _answer(reader, call))
+        except Refusal as refusal:
+            rule = refusal.rule
+            raise
+        finally:
+            self._log.info(
+                "call",
+                action=call.action and call.action.name,
+                via=via,
+                team=call.team,
+                token_id=call.token_id,
+                rule=rule,
+                ms=round((time.perf_counter() - started) * 1000, 2),
+            )
+
+    async def recognise(self, secret: str | None) -> Known:
+        """Turn a stranger away before reading their request. It does not say that the token is still live."""
+        try:
+            return await self._credentials.find(secret)
+        except Refusal as refusal:
+            self._log.info("call", rule=refusal.rule)
+            raise
+
+    async def caller(self, secret: str | None, via: Via) -> Caller:
+        async def who(reader: Reader) -> Caller:
+            return reader.caller
+
+        call = Call(via)
+        async with self._as(call, secret):
+            return await self._read(call, who)
+
+    async def operate(self, team: str, decide: Callable[[Tx], T]) -> T:
+        """Write as the operator, who has no token because they can reach the database."""
+        return await self.writers.submit(team, decide)
+
+    @contextlib.asynccontextmanager
+    async def _as(self, call: Call, secret: str | None) -> AsyncIterator[None]:
+        try:
+            known = await self._credentials.find(secret)
+            call.team, call.token_id = known.team, known.token_id
+            if not self._credentials.within_rate(known):
+                await self._hold_back(call, known)
+            yield
+        except Refusal as refusal:
+            if call.token_id and refusal.status != 401:
+                self._credentials.used(known)
+            raise
+        except Exception as error:
+            # The message could quote a caller's text, so only the kind and the place are logged.
+            where = "".join(traceback.format_tb(error.__traceback__))
+            self._log.error("call.failed", error=type(error).__name__, traceback=where)
+            raise Refusal("server.error", "Crewlog met a fault of its own.", "Tell its operator.") from error
+        self._credentials.used(known)
+
+    async def _hold_back(self, call: Call, known: Known) -> None:
+        refusal = Refusal(
+            "rate.limited",
+            f"This token is over its limit of {self._credentials.rate_limit} calls a second.",
+            "Wait a second, then repeat the call.",
+            retry_after=1,
+        )
+        if self._credentials.flood_is_news(known):
+            await self._record(call, refusal)
+        raise refusal
+
+    async def _write(self, call: Call) -> Reply:
+        def decide(tx: Tx) -> tuple[Reply | Refusal, list[tuple[str, Callable[[Tx], object]]]]:
+            return writes.decide(tx, call), tx.elsewhere
+
+        outcome, elsewhere = await self.writers.submit(call.team, decide)
+        if isinstance(outcome, Refusal):
+            raise outcome
+        for team, operation in elsewhere:
+            await self.operate(team, operation)
+        return outcome
+
+    async def _read(self, call: Call, work: Callable[[Reader], Awaitable[T]]) -> T:
+        async def in_snapshot(conn: Connection) -> T:
+            await conn.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            try:
+                caller, position, at = await read_caller(conn, call.team, call.token_id, call.via)
+                now = max(self.db.clock.now(), at)
+                authenticate(caller, call.action, now)
+                return await work(Reader(conn, call.team, caller, position, now, self._credentials.unsaved_uses))
+            finally:
+                if not conn.broken:
+                    await conn.execute("COMMIT")  # not ROLLBACK, after which psycopg prepares everything again
+
+        try:
+            return await self.db.read(in_snapshot)
+        except Unavailable:
+            raise
+        except Refusal as refusal:
+            await self._record(call, refusal)  # by now the read's connection is back in its pool
+            raise
+
+    async def _record(self, call: Call, refusal: Refusal) -> None:
+        def record(tx: Tx) -> None:
+            writes.identify(tx, call)
+            writes.refuse(tx, call, refusal)
+
+        await self.writers.submit(call.team, record)
+
+    async def _chores(self) -> None:
+        """Housekeeping. Nothing that a caller is told depends on it."""
+        while True:
+            await asyncio.sleep(_CHORES_EVERY)
+            self.writers.drop_idle()
+            with contextlib.suppress(Unavailable):
+                await self.db.sync_clock()
+                await self._credentials.save_uses()
+                forgotten = _MEMOS_AT_ONCE
+                while forgotten == _MEMOS_AT_ONCE:
+                    async with self.db.writing() as conn:
+                        forgotten = await sql.forget_expired(conn, _MEMOS_AT_ONCE)
+
+
+async def _answer(reader: Reader, call: Call) -> Reply:
+    action, args = admit(reader.caller, call)
+    view: View = await action.handler(reader, args)
+    view.position = reader.position
+    if reader.has_text:
+        view.notice = NOTICE
+    return view
+
+
+def _credential(call: Call, argument: str) -> str:
+    if call.fault:
+        raise call.fault
+    secret: str = getattr(call.args, argument)
+    return secret

@@ -1,0 +1,1 @@
+"""The log in Postgres, and the writer that appends to it."""

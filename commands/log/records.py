@@ -1,0 +1,65 @@
+"""The log's rows, and the hash that chains them."""
+
+from datetime import datetime
+from hashlib import sha256
+
+from msgspec import Raw, Struct
+
+from projections.tables import Row
+
+
+class Head(Struct, frozen=True):
+    position: int
+    hash: str
+    at: datetime
+
+
+class EventRow(Row):
+    TABLE = "crewlog.events"
+    position: int
+    stream: str
+    version: int
+    type: str
+    at: datetime
+    actor: str
+    actor_kind: str
+    token_id: str | None
+    on_behalf_of: str | None
+    via: str
+    project: str | None
+    subject: str | None
+    data: Raw
+    hash: str = ""
+
+
+class TextRow(Row):
+    TABLE = "crewlog.texts"
+    position: int
+    index: int
+    salt: str
+    body: str
+
+
+class MemoRow(Row):
+    TABLE = "crewlog.memos"
+    KEY = ("key",)
+    key: str
+    value: Raw
+    expires_at: datetime
+
+
+class UseRow(Row):
+    TABLE = "crewlog.token_uses"
+    KEY = ("token_id",)
+    token_id: str
+    at: datetime
+
+
+def chain(previous: str, team: str, row: EventRow) -> str:
+    """SHA-256 of the fields, a line each. None can hold a newline, so no two rows give the same bytes."""
+    lines = (
+        f"{previous}\n{team}\n{row.position}\n{row.stream}\n{row.version}\n{row.type}\n"
+        f"{row.at.isoformat(timespec='microseconds')}\n{row.actor}\n{row.actor_kind}\n{row.token_id or ''}\n"
+        f"{row.on_behalf_of or ''}\n{row.via}\n{row.project or ''}\n{row.subject or ''}\n"
+    )
+    return sha256(lines.encode() + row.data).hexdigest()

@@ -1,0 +1,73 @@
+"""Numbered, forward-only migrations, and the role that the server runs as."""
+
+from importlib.resources import files
+
+import psycopg
+from psycopg.rows import TupleRow
+
+RUNTIME_ROLE = "crewlog_runtime"
+OLDEST_POSTGRES = 15
+_LOCK = 0x637265776C6F67  # "crewlog"
+
+_FILES = files("commands.log")
+MIGRATIONS = sorted(file.name for file in (_FILES / "migrations").iterdir() if file.name.endswith(".sql"))
+
+
+class SchemaError(Exception):
+    """The database cannot be used as it is. The message says what to do."""
+
+
+def migrate(url: str) -> list[str]:
+    """Bring a database up to date, and return what was applied. If it already is, any login can call this."""
+    with psycopg.connect(url, connect_timeout=10, client_encoding="utf8") as conn:
+        _require_fit(conn)
+        # Servers that start together take turns, and all but the first find nothing to do.
+        conn.execute("SELECT pg_advisory_xact_lock(%s)", (_LOCK,))
+        try:
+            pending = _pending(conn)
+            for name in pending:
+                conn.execute((_FILES / "migrations" / name).read_bytes())
+                conn.execute("INSERT INTO crewlog.migrations (name) VALUES (%s)", (name,))
+            _ensure_role(conn)
+            if pending:
+                conn.execute((_FILES / "grants.sql").read_bytes())
+        except psycopg.errors.InsufficientPrivilege as error:
+            raise SchemaError(
+                f"The database login {conn.info.user} may not set Crewlog up: {error.diag.message_primary}. "
+                f"It must own the database, and either have CREATEROLE or be granted the role {RUNTIME_ROLE} "
+                f"(as a superuser: CREATE ROLE {RUNTIME_ROLE}; GRANT {RUNTIME_ROLE} TO {conn.info.user})."
+            ) from None
+    return pending
+
+
+def _require_fit(conn: psycopg.Connection[TupleRow]) -> None:
+    if (major := conn.info.server_version // 10000) < OLDEST_POSTGRES:
+        raise SchemaError(f"Crewlog needs PostgreSQL {OLDEST_POSTGRES} or newer, and this is {major}.")
+    if (encoding := conn.info.parameter_status("server_encoding")) != "UTF8":
+        raise SchemaError(f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8'.")
+
+
+def _pending(conn: psycopg.Connection[TupleRow]) -> list[str]:
+    if not conn.execute("SELECT FROM pg_tables WHERE (schemaname, tablename) = ('crewlog', 'migrations')").rowcount:
+        conn.execute(
+            """CREATE SCHEMA IF NOT EXISTS crewlog;
+            CREATE TABLE crewlog.migrations (name text PRIMARY KEY, at timestamptz NOT NULL DEFAULT now())"""
+        )
+    applied = {name for (name,) in conn.execute("SELECT name FROM crewlog.migrations")}
+    if unknown := applied.difference(MIGRATIONS):
+        raise SchemaError(f"This database was migrated by a newer Crewlog ({max(unknown)}). Upgrade Crewlog.")
+    return [name for name in MIGRATIONS if name not in applied]
+
+
+def _ensure_role(conn: psycopg.Connection[TupleRow]) -> None:
+    if not conn.execute("SELECT FROM pg_roles WHERE rolname = %s", (RUNTIME_ROLE,)).rowcount:
+        try:
+            with conn.transaction():
+                conn.execute(f"CREATE ROLE {RUNTIME_ROLE}")
+        except (psycopg.errors.DuplicateObject, psycopg.errors.UniqueViolation):
+            pass  # Roles belong to the cluster, so another database's migration may have got there first.
+    try:
+        with conn.transaction(force_rollback=True):
+            conn.execute(f"SET LOCAL ROLE {RUNTIME_ROLE}")
+    except psycopg.errors.InsufficientPrivilege:
+        conn.execute(f"GRANT {RUNTIME_ROLE} TO CURRENT_USER")

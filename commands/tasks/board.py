@@ -1,0 +1,45 @@
+"""Reading tasks."""
+
+from typing import Annotated
+
+from commands.action import query
+from commands.fields import Handle, Input, Paged, ProjectKey, TaskKey, about
+from commands.tasks.shared import READ
+from domain.tasks.state import Stage, project_of
+from projections.reader import Reader
+from projections.tasks import board as view
+from projections.tasks.packet import Packet, read_packet
+
+
+class ReadBoard(Paged):
+    project: ProjectKey | None = None
+    state: Stage | None = None
+    claimable: bool | None = None
+    holder: Annotated[Handle, about("A handle.")] | None = None
+
+
+@query("board", READ, positional=("project",))
+async def board(reader: Reader, args: ReadBoard) -> view.Board:
+    """List tasks, open and most urgent first, with counts by state. Covers all your projects by default."""
+    return await view.board(reader, args.project, args.state, args.claimable, args.holder, args.page)
+
+
+class ReadInbox(Paged):
+    project: ProjectKey | None = None
+
+
+@query("inbox", READ, positional=("project",))
+async def inbox(reader: Reader, args: ReadInbox) -> view.Inbox:
+    """List what needs someone, oldest first: reviews, blocked tasks and stale work."""
+    return await view.inbox(reader, args.project, args.page)
+
+
+class GetTask(Input):
+    task: TaskKey
+    full: Annotated[bool, about("Do not cut text at 8000 characters.")] = False
+
+
+@query("task_get", READ, positional=("task",))
+async def get(reader: Reader, args: GetTask) -> Packet:
+    """Read a task's packet: version, criteria, holder, checkpoint, next step, evidence and who can approve."""
+    return await read_packet(reader, project_of(args.task), args.task, full=args.full)

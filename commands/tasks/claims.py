@@ -1,0 +1,132 @@
+"""Claiming a task, by name or as the next in line."""
+
+import secrets
+from datetime import timedelta
+from typing import Annotated, Any
+
+import msgspec
+
+from commands.action import Replay, command
+from commands.fields import Command, ProjectKey, SessionRef, Title, about
+from commands.log.batch import Later, Tx
+from commands.tasks.shared import WORK, OnTask, load, new_lease, panel, waiting_on
+from domain.refusals import listed
+from domain.tasks.events import TaskClaimed
+from domain.tasks.holding import Ask, may_claim, refusal
+from domain.tasks.state import Task
+from projections.reader import Reply
+from projections.tasks.packet import Packet, packet, texts_in
+from projections.tasks.rows import CANDIDATES, CLAIMABLE, HELD_UNTIL, WAITING, urgency
+from projections.text import PACKET_CUT
+
+# Sessions that share a token may well pick the same key, so a claim is repeated only while it looks like a retry.
+REPLAY_WINDOW = timedelta(minutes=2)
+_LOAD_AHEAD = 8
+
+Label = Annotated[Title, about("Your model or client, for people to see.")]
+Session = Annotated[SessionRef, about("Your session's id.")]
+
+
+class Claimed(Packet):
+    attempt: str = ""
+
+
+class NothingToClaim(Reply):
+    task: None
+    reason: str
+    next: str
+    stale: list[str]
+    waiting: list[str]
+
+
+def _claimed(tx: Tx, task: Task) -> Claimed:
+    assert task.hold
+    reviewers = panel(tx, task)
+    reply = packet(Claimed, task, [], reviewers, tx.texts(texts_in(task, reviewers.project), PACKET_CUT), tx.now)
+    reply.attempt, reply.position = task.hold.attempt, tx.position
+    return reply
+
+
+def _keep(reply: Claimed | NothingToClaim) -> object:
+    return {"task": reply.task, "attempt": reply.attempt} if isinstance(reply, Claimed) else reply
+
+
+def _restore(tx: Tx, kept: dict[str, Any]) -> Reply:
+    if kept["task"] is None:
+        return msgspec.convert(kept, NothingToClaim)
+    task = tx.known(Task, kept["task"])
+    hold = task.hold
+    fresh = tx.now < task.attempts[-1].started_at + REPLAY_WINDOW
+    if hold and hold.attempt == kept["attempt"] and fresh and not hold.has_written:
+        return _claimed(tx, task)
+    raise refusal(
+        task,
+        "task.claimed" if hold else "attempt.superseded",
+        f"This `idempotency_key` already claimed {task.id}, and that attempt is not given out again.",
+        "Use a new key. To get your own task back, claim it with `takeover`.",
+    )
+
+
+def _claim(tx: Tx, task: Task, ask: Ask, args: "Claim | ClaimNext", takeover: bool = False) -> Claimed:
+    replaces = may_claim(task, ask, waiting_on(tx, task), takeover=takeover, session_ref=args.session_ref)
+    attempt, label = "att_" + secrets.token_hex(8), tx.optional_text(args.agent)
+    event = TaskClaimed(attempt, new_lease(tx, task), label, args.session_ref, replaces)
+    return _claimed(tx, tx.emit(task, event, task.project))
+
+
+class Claim(OnTask):
+    agent: Label | None = None
+    session_ref: Session | None = None
+    takeover: Annotated[bool, about("Replace your own lost attempt; repeat its session_ref.")] = False
+
+
+@command("task_claim", WORK, positional=("task",), replay=Replay(_keep, _restore))
+def claim(tx: Tx, args: Claim) -> Claimed:
+    """Take a ready or stale task under a lease. Returns its packet, and the attempt that your writes need."""
+    task, ask = load(tx, args)
+    return _claim(tx, task, ask, args, args.takeover)
+
+
+class ClaimNext(Command):
+    project: ProjectKey | None = None
+    agent: Label | None = None
+    session_ref: Session | None = None
+
+
+@command("task_claim_next", WORK, positional=("project",), replay=Replay(_keep, _restore))
+def claim_next(tx: Tx, args: ClaimNext) -> Claimed | NothingToClaim:
+    """Claim the most urgent ready task, as task_claim does. task is null if there is none."""
+    assert args.project
+    task = _next_in_line(tx, args.project)
+    if task is None:
+        return _nothing(tx, args.project)
+    return _claim(tx, task, Ask(tx.caller, tx.now, task.version), args)
+
+
+def _next_in_line(tx: Tx, project: str) -> Task | None:
+    changed = {key: task for key, task in tx.changed(Task).items() if task.project == project}
+    if any(task.stage == "done" for task in changed.values()):
+        raise Later  # it may have freed tasks that the view still shows as waiting
+    keys = tx.ask(CLAIMABLE, project)
+    untouched = [key for key in keys if key not in changed]
+    if not untouched and len(keys) == CANDIDATES:
+        raise Later
+    if untouched and not tx.at_hand(Task, untouched[0]):
+        tx.get_all(Task, untouched[:_LOAD_AHEAD])  # for the claimers behind this one
+    candidates = [*tx.known_all(Task, untouched[:1]), *changed.values()]
+    ready = [task for task in candidates if task.stage == "ready" and not waiting_on(tx, task)]
+    return min(ready, key=urgency, default=None)
+
+
+def _nothing(tx: Tx, project: str) -> NothingToClaim:
+    tx.prefetch([(HELD_UNTIL, (project,)), (WAITING, (project,))])
+    changed = tx.changed(Task)
+    stale = [key for key, until in tx.ask(HELD_UNTIL, project) if until <= tx.now and key not in changed]
+    waiting = [key for key in tx.ask(WAITING, project) if key not in changed]
+    reason, next = f"No task in {project} is ready to claim.", "Stop, or try again later."
+    if waiting:
+        reason += f" Waiting on dependencies: {listed(waiting)}."
+    if stale:
+        reason += f" Stale: {listed(stale)}."
+        next = "Read a stale task with `task_get`, and take it on with `task_claim`."
+    return NothingToClaim(None, reason, next, stale, waiting)

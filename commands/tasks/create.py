@@ -1,0 +1,85 @@
+"""Creating a task."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from msgspec import Meta
+
+from commands.action import command
+from commands.fields import Command, ProjectKey, Prose, TaskKey, Title, about
+from commands.log.batch import Tx, memo_key, memo_need
+from commands.tasks.shared import WORK, Moved
+from domain.access import task_not_found
+from domain.refusals import invalid
+from domain.tasks.events import TaskCreated
+from domain.tasks.holding import refusal
+from domain.tasks.state import Task, project_of
+from projections.tasks.rows import TASK_COUNT
+
+DUPLICATE_WINDOW = timedelta(minutes=10)
+
+
+class CreateTask(Command):
+    title: Annotated[Title, about("Up to 500 characters.")]
+    criteria: Annotated[
+        list[Prose], Meta(min_length=1, max_length=100), about("1 to 100 checkable conditions of being done.")
+    ]
+    project: ProjectKey | None = None
+    description: Prose | None = None
+    dependencies: Annotated[list[TaskKey], Meta(max_length=200), about("Tasks that must be done first.")] | None = None
+    priority: Annotated[int, Meta(ge=0, le=4), about("0 (highest) to 4; default 2.")] = 2
+    allow_duplicate: Annotated[bool, about("Create it although you just made one with this title.")] = False
+
+
+@command("task_create", WORK, positional=("title",))
+def create(tx: Tx, args: CreateTask) -> Moved:
+    """Add a task to the board."""
+    assert args.project
+    title_key = memo_key("title", tx.caller.handle, args.project, *args.title.casefold().split())
+    tx.prefetch([memo_need(title_key), (TASK_COUNT, (args.project,))])
+    if not args.allow_duplicate:
+        _refuse_duplicate(tx, tx.recall(title_key, str))
+    dependencies = _dependencies(tx, args.project, args.dependencies or [])
+    event = TaskCreated(
+        title=tx.text(args.title),
+        criteria=tuple(map(tx.text, args.criteria)),
+        priority=args.priority,
+        description=tx.optional_text(args.description),
+        dependencies=tuple(task.id for task in dependencies),
+        waiting_on=tuple(task.id for task in dependencies if task.stage != "done"),
+    )
+    task = tx.create(Task, _next_key(tx, args.project), event, args.project)
+    tx.remember(title_key, task.id, DUPLICATE_WINDOW)
+    return Moved(task.id, task.version, task.stage)
+
+
+def _next_key(tx: Tx, project: str) -> str:
+    number = tx.ask(TASK_COUNT, project) + 1
+    while f"{project}-{number}" in tx.changed(Task):
+        number += 1
+    return f"{project}-{number}"
+
+
+def _refuse_duplicate(tx: Tx, key: str | None) -> None:
+    if key and not (twin := tx.known(Task, key)).closed:
+        raise refusal(
+            twin,
+            "task.duplicate",
+            f"You created {key} with this title less than ten minutes ago.",
+            f"Use {key}. If you do mean a second task, send `allow_duplicate`.",
+        )
+
+
+def _dependencies(tx: Tx, project: str, keys: list[str]) -> list[Task]:
+    keys = list(dict.fromkeys(keys))
+    for key in keys:
+        if project_of(key) != project:
+            raise invalid("dependencies", f"names {key}, which is not in {project}")
+    tasks = []
+    for key, task in zip(keys, tx.get_all(Task, keys), strict=True):
+        if task is None:
+            raise task_not_found(key)
+        if task.stage == "cancelled":
+            raise refusal(task, "task.dependencies", f"{key} is cancelled.", "Take it out of `dependencies`.")
+        tasks.append(task)
+    return tasks

@@ -1,0 +1,105 @@
+"""The gate's part inside the writer: who is calling, whether it is a repeat, and recording a refusal."""
+
+from datetime import timedelta
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from commands.action import Action
+from commands.admission import Call, admit, authenticate
+from commands.log.batch import Tx, memo_key
+from domain.access import Caller, caller_of
+from domain.agents import Agent, AgentCreated
+from domain.people import Person
+from domain.refusals import CallRefused, Refusal, Refused
+from domain.tokens import Token
+from projections.reader import Reply
+from projections.text import NOTICE
+
+REMEMBERED = timedelta(hours=24)
+FLOOD_PAUSE = timedelta(minutes=1)
+_FLOODS = (401, 429)
+
+
+class _Receipt(Struct, omit_defaults=True):
+    fingerprint: str
+    reply: Any = None
+    refusal: dict[str, Any] | None = None
+
+
+def identify(tx: Tx, call: Call) -> Caller:
+    token = tx.known(Token, call.token_id)
+    tx.caller = caller_of(token, call.via, lambda id: tx.get(Agent, id), lambda id: tx.known(Person, id))
+    tx.origin = tx.caller.origin
+    return tx.caller
+
+
+def decide(tx: Tx, call: Call) -> Reply | Refusal:
+    caller = identify(tx, call)
+    try:
+        authenticate(caller, call.action, tx.now)
+    except Refusal as refusal:
+        return refuse(tx, call, refusal)
+    key = call.key and memo_key("call", caller.handle, call.key)
+    if key and (receipt := tx.recall(key, _Receipt)):
+        return _repeat(tx, call, receipt)
+    try:
+        action, args = admit(caller, call)
+        _record_own_agent(tx)
+        reply: Reply = action.handler(tx, args)
+    except Refusal as refusal:
+        refuse(tx, call, refusal)
+        if key:
+            tx.remember(key, _Receipt(call.fingerprint, refusal=refusal.body), REMEMBERED)
+        return refusal
+    if key:
+        kept = action.replay.keep(reply) if action.replay else reply
+        tx.remember(key, _Receipt(call.fingerprint, kept), REMEMBERED)
+    return _labelled(tx, reply)
+
+
+def refuse(tx: Tx, call: Call, refusal: Refusal) -> Refusal:
+    """Drop whatever the call had done so far, and record the refusal in its place."""
+    tx.undo()
+    if refusal.status in _FLOODS:
+        key = memo_key("flood", call.token_id, refusal.rule)
+        if tx.recall(key, bool):
+            return refusal
+        tx.remember(key, True, FLOOD_PAUSE)
+    event = CallRefused(call.action.name if call.action else None, refusal.rule)
+    subject = call.task or refusal.facts.get("task") or getattr(call.args, "handle", None) or call.project
+    tx.note(Refused, event, call.project, subject)
+    return refusal
+
+
+def _repeat(tx: Tx, call: Call, receipt: _Receipt) -> Reply | Refusal:
+    first = Refusal(**receipt.refusal) if receipt.refusal else None
+    same = receipt.fingerprint == call.fingerprint
+    try:
+        action, _ = admit(tx.caller, call)  # today's access, so that a replay never shows what is now hidden
+        if not same:
+            raise Refusal(
+                "idempotency.mismatch",
+                "This `idempotency_key` was used in the last 24 hours with other arguments.",
+                "Use a new key for a new write, or the same arguments to retry the old one.",
+            )
+        return first or _labelled(tx, _restore(tx, action, receipt.reply))
+    except Refusal as refusal:
+        return first if same and first and first.rule == refusal.rule else refuse(tx, call, refusal)
+
+
+def _restore(tx: Tx, action: Action, kept: Any) -> Reply:
+    return action.replay.restore(tx, kept) if action.replay else msgspec.convert(kept, action.outputs[0])
+
+
+def _record_own_agent(tx: Tx) -> None:
+    agent = tx.caller.agent
+    if agent and not agent.version:
+        tx.create(Agent, agent.id, AgentCreated(agent.kind, agent.owner, agent.personal, agent.capabilities))
+
+
+def _labelled(tx: Tx, reply: Reply) -> Reply:
+    if tx.has_text:
+        reply.notice = NOTICE
+    return reply

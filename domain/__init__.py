@@ -1,0 +1,1 @@
+"""Events, aggregate states and rules. Time and ids are passed in."""

@@ -1,0 +1,83 @@
+"""An agent: what it is capable of, and the person who answers for it."""
+
+from typing import Literal, Self, get_args
+
+from msgspec.structs import replace
+
+from domain.events import Entry, Event, State, Unfoldable
+from domain.refusals import Refusal, invalid
+
+AgentKind = Literal["coding", "script"]
+
+# Capabilities on agents and scopes on tokens share this vocabulary.
+Scope = Literal["tasks:read", "tasks:write"]
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+WORKER: tuple[Scope, ...] = ("tasks:read", "tasks:write")
+
+# `ana.agent` is who Ana's token acts as when a model holds it. No one can create such a handle.
+OWN_AGENT = ".agent"
+
+
+class AgentCreated(Event, frozen=True):
+    TOPIC = "agent.created"
+    kind: AgentKind
+    owner: str
+    personal: bool
+    capabilities: tuple[Scope, ...]
+
+
+class AgentUpdated(Event, frozen=True):
+    """Holds only the settings that were given. `holding` is what it held when its owner changed."""
+
+    TOPIC = "agent.updated"
+    kind: AgentKind | None = None
+    owner: str | None = None
+    capabilities: tuple[Scope, ...] | None = None
+    paused: bool | None = None
+    holding: tuple[str, ...] = ()
+
+
+class Agent(State, frozen=True):
+    KIND = "agent"
+    kind: AgentKind
+    owner: str
+    personal: bool
+    capabilities: tuple[Scope, ...]
+    paused: bool = False
+    # (task, person) for each owner who took it on mid-attempt. Kept here so the task's version stands still.
+    inherited: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def begin(cls, entry: Entry) -> Self:
+        if isinstance(event := entry.event, AgentCreated):
+            return cls(event.kind, event.owner, event.personal, event.capabilities, id=entry.id)
+        raise Unfoldable(entry)
+
+    def evolve(self, entry: Entry) -> Self:
+        if isinstance(event := entry.event, AgentUpdated):
+            owner = event.owner or self.owner
+            return replace(
+                self,
+                kind=event.kind or self.kind,
+                owner=owner,
+                capabilities=self.capabilities if event.capabilities is None else event.capabilities,
+                paused=self.paused if event.paused is None else event.paused,
+                inherited=self.inherited + tuple((task, owner) for task in event.holding),
+            )
+        raise Unfoldable(entry)
+
+
+def own_agent(person: str) -> Agent:
+    """A person's own agent as it is before its first write records it."""
+    return Agent("coding", person, True, WORKER, id=person + OWN_AGENT)
+
+
+def require_agent(agent: Agent | None, handle: str) -> Agent:
+    if agent is None:
+        raise Refusal("member.not_found", f"No agent is called {handle}.", "List them with `agents`.")
+    return agent
+
+
+def require_unreserved(handle: str) -> None:
+    if handle.endswith(OWN_AGENT):
+        raise invalid("handle", f"ends in {OWN_AGENT}, which is kept for each person's own agent")

@@ -1,0 +1,24 @@
+"""Every kind of aggregate and event, by the names that the log stores."""
+
+from msgspec.structs import replace
+
+from domain.agents import Agent
+from domain.events import Entry, Event, State
+from domain.people import Person
+from domain.projects import Project
+from domain.refusals import Refused
+from domain.tasks.state import Task
+from domain.teams import Team
+from domain.tokens import Token
+
+KINDS: dict[str, type[State]] = {kind.KIND: kind for kind in (Team, Person, Project, Agent, Token, Task, Refused)}
+TOPICS: dict[str, type[Event]] = {event.TOPIC: event for event in Event.__subclasses__()}
+
+
+def kind_of(stream: str) -> type[State]:
+    return KINDS[stream.partition(":")[0]]
+
+
+def apply(state: State | None, entry: Entry) -> State:
+    after = kind_of(entry.originator_id).begin(entry) if state is None else state.evolve(entry)
+    return replace(after, version=entry.originator_version)

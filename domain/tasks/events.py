@@ -1,0 +1,101 @@
+"""What can happen to a task."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from domain.events import Event
+from domain.projects import ReviewPolicy
+from domain.text import Text
+
+# Why an approver counted as independent enough.
+Basis = Literal["independent", "sole_person", "owner_reviews"]
+
+
+class Evidence(Struct, frozen=True):
+    criterion: int
+    check: Text
+    status: Literal["pass", "fail"]
+    revision: str
+    observed_at: datetime
+    source: Literal["reported"]
+
+
+class TaskCreated(Event, frozen=True):
+    TOPIC = "task.created"
+    title: Text
+    criteria: tuple[Text, ...]
+    priority: int
+    description: Text | None = None
+    dependencies: tuple[str, ...] = ()
+    waiting_on: tuple[str, ...] = ()  # the dependencies that were not yet done
+
+
+class TaskClaimed(Event, frozen=True):
+    TOPIC = "task.claimed"
+    attempt: str
+    lease_until: datetime
+    label: Text | None = None
+    session_ref: str | None = None
+    replaces: Literal["expired", "taken_over"] | None = None
+
+
+class TaskCheckpointed(Event, frozen=True):
+    TOPIC = "task.checkpointed"
+    lease_until: datetime
+    checkpoint: Text
+    next_step: Text
+    branch: Text | None = None
+    session_ref: str | None = None
+
+
+class TaskBlocked(Event, frozen=True):
+    TOPIC = "task.blocked"
+    lease_until: datetime
+    next_step: Text
+
+
+class TaskResumed(Event, frozen=True):
+    TOPIC = "task.resumed"
+    lease_until: datetime
+    next_step: Text | None = None
+
+
+class TaskReleased(Event, frozen=True):
+    TOPIC = "task.released"
+    why: Literal["released", "forced", "access_lost"]
+    owner_left: bool = False
+
+
+class TaskSubmitted(Event, frozen=True):
+    TOPIC = "task.submitted"
+    lease_until: datetime
+    revision: str
+    evidence: tuple[Evidence, ...]
+    guidance: int
+    artifact: Text | None = None
+    summary: Text | None = None
+
+
+class TaskApproved(Event, frozen=True):
+    TOPIC = "task.approved"
+    revision: str
+    policy: ReviewPolicy
+    basis: Basis
+
+
+class ChangesRequested(Event, frozen=True):
+    TOPIC = "task.changes_requested"
+    note: Text
+
+
+class TaskCancelled(Event, frozen=True):
+    TOPIC = "task.cancelled"
+    next_step: Text | None = None
+
+
+class TaskTransferred(Event, frozen=True):
+    TOPIC = "task.transferred"
+    owner: str | None  # None leaves it to the person behind the next claim
+    lease_until: datetime | None = None

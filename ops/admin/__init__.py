@@ -1,0 +1,1 @@
+"""Commands that reach the database directly."""

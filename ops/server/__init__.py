@@ -1,0 +1,1 @@
+"""The server's wiring and its embedded Postgres."""

@@ -1,0 +1,77 @@
+"""Agents, with their tokens."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from msgspec import Struct
+
+from domain.agents import Agent, AgentKind, Scope
+from domain.events import Change
+from projections.lookups import Lookup
+from projections.reader import Page, Reader, View
+from projections.tables import Row
+from projections.tokens import TokenInfo, describe, oversees, tokens_of
+
+RECENT_TOKENS = 10
+
+
+class AgentRow(Row):
+    TABLE = "views.agents"
+    KEY = ("handle",)
+    handle: str
+    owner: str
+    doc: Agent
+
+
+def project(change: Change, agent: Agent) -> Iterator[Row]:
+    yield AgentRow(agent.id, agent.owner, agent)
+
+
+OWNER: Lookup[str | None] = Lookup(
+    str | None, "SELECT owner FROM views.agents WHERE team = %(team)s AND handle = arg ->> 0"
+)
+
+
+class AgentInfo(Struct):
+    handle: str
+    version: int
+    kind: AgentKind
+    owner: str
+    personal: bool
+    paused: bool
+    capabilities: tuple[Scope, ...]
+    last_used_at: datetime | None
+    tokens: list[TokenInfo]
+
+
+class Agents(View):
+    agents: list[AgentInfo]
+    cursor: str | None
+
+
+async def agents(reader: Reader, page: Page) -> Agents:
+    found = await reader.docs(
+        Agent,
+        "SELECT doc FROM views.agents WHERE team = %(team)s AND handle > %(after)s ORDER BY handle LIMIT %(fetch)s",
+        after=page.cursor or "",
+        fetch=page.fetch,
+    )
+    tokens: dict[str, list[TokenInfo]] = {agent.id: [] for agent in found}
+    overseen = [agent.id for agent in found if oversees(reader.caller, agent.owner)]
+    for row in await tokens_of(reader, overseen, RECENT_TOKENS):
+        tokens[row.doc.grant.holder].append(describe(reader, row))
+    items = [
+        AgentInfo(
+            agent.id,
+            agent.version,
+            agent.kind,
+            agent.owner,
+            agent.personal,
+            agent.paused,
+            agent.capabilities,
+            max((token.last_used_at for token in tokens[agent.id] if token.last_used_at), default=None),
+            tokens[agent.id],
+        )
+        for agent in found
+    ]
+    return Agents(*page.of(items, list(tokens)))

@@ -1,0 +1,131 @@
+"""The audit view: the log itself, filtered by what the caller may see."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from domain.text import Text
+from projections.people import ONLY_PERSON
+from projections.reader import Page, Reader, View
+from projections.text import LIST_CUT
+
+# The same words as the events_of_access index, which Postgres uses only if they match.
+_ACCESS_CHANGE = "(project IS NULL OR stream LIKE 'person:%%' OR stream LIKE 'project:%%')"
+FILTERS = {
+    "project": "project = %(project)s",
+    "task": "subject = %(task)s",
+    "actor": "actor = %(actor)s",
+    "type": "type = %(type)s",
+    "rule": "type = 'call.refused' AND data ->> 'rule' = %(rule)s",
+    "token_id": "token_id = %(token_id)s",
+}
+_COLUMNS = "position, type, at, actor, actor_kind, token_id, on_behalf_of, via, project, subject, version, data, hash"
+
+# Time never goes backwards within a team, so a binary search of the primary key stands in for an index on it.
+_LAST_BEFORE = """
+    WITH RECURSIVE search (low, high) AS (
+        SELECT 0::bigint, %(head)s::bigint + 1
+        UNION ALL
+        SELECT CASE WHEN early THEN middle ELSE low END, CASE WHEN early THEN high ELSE middle END
+        FROM search, LATERAL (
+            SELECT position AS middle, at < %(moment)s AS early FROM crewlog.events
+            WHERE team = %(team)s AND position = (low + high) / 2 LIMIT 1) probe
+        WHERE high - low > 1)
+    SELECT max(low) AS position FROM search"""
+
+
+class AuditEvent(Struct):
+    position: int
+    type: str
+    at: datetime
+    actor: str
+    actor_kind: str
+    token_id: str | None
+    on_behalf_of: str | None
+    via: str
+    project: str | None
+    subject: str | None
+    version: int
+    data: dict[str, Any]
+    hash: str
+
+
+class Audit(View):
+    events: list[AuditEvent]
+    cursor: str | None
+
+
+class Span(Struct, frozen=True):
+    since: datetime | None
+    until: datetime | None
+    after: int
+    order: Literal["asc", "desc"]
+
+
+class _Place(Struct):
+    position: int
+
+
+async def last_before(reader: Reader, moment: datetime) -> int:
+    [place] = await reader.rows(_Place, _LAST_BEFORE, moment=moment, head=reader.position)
+    return place.position
+
+
+async def audit(reader: Reader, filters: dict[str, str | None], span: Span, page: Page, *, full: bool) -> Audit:
+    low = max(span.after, await last_before(reader, span.since) if span.since else 0)
+    high = await last_before(reader, span.until) if span.until else reader.position
+    if cursor := page.numbers():
+        low, high = (max(low, cursor[0]), high) if span.order == "asc" else (low, min(high, cursor[0] - 1))
+    where = " AND ".join(
+        ["team = %(team)s AND position > %(low)s AND position <= %(high)s"]
+        + [FILTERS[name] for name, value in filters.items() if value is not None]
+    )
+    first = f"ORDER BY position {span.order} LIMIT %(fetch)s"
+    sql, maintained = await _visible(reader, f"SELECT {_COLUMNS} FROM crewlog.events WHERE {where}", first)
+    events = await reader.rows(
+        AuditEvent, sql, prepare=False, low=low, high=high, fetch=page.fetch, maintained=maintained, **filters
+    )
+    await _fill_texts(reader, events, None if full else LIST_CUT)
+    return Audit(*page.of(events, [event.position for event in events]))
+
+
+async def _visible(reader: Reader, select: str, first: str) -> tuple[str, list[str]]:
+    caller = reader.caller
+    whole_team = caller.token.grant.projects is None
+    if whole_team and (caller.person.role == "auditor" or await reader.ask(ONLY_PERSON)):
+        return f"{select} {first}", []
+    maintained = [
+        key for key in await reader.projects() if caller.person.role == "auditor" or caller.role_in(key) == "maintainer"
+    ]
+    parts = [
+        f"SELECT e.* FROM unnest(%(maintained)s::text[]) AS p (key), LATERAL ({select} AND project = p.key {first}) e"
+    ]
+    if whole_team and caller.is_admin:
+        parts.append(f"({select} AND {_ACCESS_CHANGE} AND NOT coalesce(project = ANY(%(maintained)s), false) {first})")
+    return f"{' UNION ALL '.join(parts)} {first}", maintained
+
+
+async def _fill_texts(reader: Reader, events: list[AuditEvent], cut: int | None) -> None:
+    found: list[Text] = []
+    _map_texts([event.data for event in events], found.append)
+    texts = await reader.texts((text for text in found if not text.private), cut)
+
+    def shown(text: Text) -> dict[str, Any]:
+        said = {"private": True} if text.private else msgspec.to_builtins(texts.said(text))
+        return {**said, "digest": text.digest}
+
+    for event in events:
+        event.data = _map_texts(event.data, shown)
+
+
+def _map_texts(value: Any, change: Callable[[Text], Any]) -> Any:
+    if isinstance(value, list):
+        return [_map_texts(item, change) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "digest" in value and "index" in value:
+        return change(Text(**value))
+    return {name: _map_texts(item, change) for name, item in value.items()}

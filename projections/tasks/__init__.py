@@ -1,0 +1,1 @@
+"""The board, the inbox and the packet."""

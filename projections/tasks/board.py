@@ -1,0 +1,209 @@
+"""The board and the inbox."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from domain.tasks.state import HELD, STAGES, Stage
+from domain.text import Text
+from projections.reader import Page, Reader, View
+from projections.text import Said
+
+MOST_WAITS = 5
+
+
+class Card(Struct):
+    task: str
+    version: int
+    state: Stage
+    title: Said
+    priority: int
+    holder: str | None
+    lease_until: datetime | None
+    stale: bool
+    claimable: bool
+    waiting_on: list[str]
+
+
+class Board(View):
+    counts: dict[Stage, int]
+    tasks: list[Card]
+    cursor: str | None
+
+
+class _CardRow(Struct):
+    key: str
+    rank: int
+    version: int
+    stage: Stage
+    title: Text
+    priority: int
+    holder: str | None
+    lease_until: datetime | None
+    claimable: bool
+    waiting_on: list[str]
+
+
+class _Count(Struct):
+    stage: Stage
+    tasks: int
+
+
+_CLAIMABLE = """CASE WHEN c.stage = 'ready' THEN NOT c.waiting
+                     ELSE coalesce(lease_until <= %(now)s AND (c.stage <> 'review' OR holder = %(me)s), false) END"""
+
+# The index is in rank order within one project, stage and `waiting`, so a page reads a page of each and merges.
+_CARDS = f"""
+    SELECT page.*, ARRAY(SELECT dependency FROM views.waits WHERE team = %(team)s AND task = page.key
+                         ORDER BY dependency LIMIT {MOST_WAITS}) AS waiting_on
+    FROM (
+        SELECT t.* FROM unnest(%(projects)s::text[]) AS p (project),
+                        unnest(%(stages)s::text[], %(waits)s::bool[]) AS c (stage, waiting), LATERAL (
+            SELECT key, rank, version, stage, title, priority, holder, lease_until, {_CLAIMABLE} AS claimable
+            FROM views.tasks
+            WHERE team = %(team)s AND project = p.project AND stage = c.stage AND waiting = c.waiting
+              AND rank > %(after)s
+              AND (%(holder)s::text IS NULL OR holder = %(holder)s)
+              AND (%(claimable)s::bool IS NULL OR {_CLAIMABLE} = %(claimable)s)
+            ORDER BY rank LIMIT %(fetch)s) t
+        ORDER BY rank LIMIT %(fetch)s) page
+    ORDER BY rank"""
+
+
+def _columns(state: Stage | None, claimable: bool | None, holder: str | None) -> list[tuple[Stage, bool]]:
+    """The (stage, waiting) ranges that can hold a match, so that a filter never scans one in vain."""
+    ranges: list[tuple[Stage, bool]] = [("ready", True), *((stage, False) for stage in STAGES)]
+    return [
+        (stage, waiting)
+        for stage, waiting in ranges
+        if state in (None, stage)
+        and (stage in HELD or (holder is None and claimable in (None, stage == "ready" and not waiting)))
+    ]
+
+
+async def board(
+    reader: Reader,
+    project: str | None,
+    state: Stage | None,
+    claimable: bool | None,
+    holder: str | None,
+    page: Page,
+) -> Board:
+    projects, columns = await reader.projects(project), _columns(state, claimable, holder)
+    found = await reader.rows(
+        _CardRow,
+        _CARDS,
+        projects=projects,
+        stages=[stage for stage, _ in columns],
+        waits=[waiting for _, waiting in columns],
+        holder=holder,
+        claimable=claimable,
+        me=reader.caller.handle,
+        after=(page.numbers() or [0])[0],
+        fetch=page.fetch,
+    )
+    counted = await reader.rows(
+        _Count,
+        """SELECT stage, sum(tasks) AS tasks FROM views.task_counts
+           WHERE team = %(team)s AND project = ANY(%(projects)s) GROUP BY stage""",
+        projects=projects,
+    )
+    texts = await reader.texts(row.title for row in found)
+    cards = [
+        Card(
+            row.key,
+            row.version,
+            row.stage,
+            texts.said(row.title),
+            row.priority,
+            row.holder,
+            row.lease_until,
+            row.lease_until is not None and row.lease_until <= reader.now,
+            row.claimable,
+            row.waiting_on,
+        )
+        for row in found
+    ]
+    counts = dict.fromkeys(STAGES, 0) | {count.stage: count.tasks for count in counted}
+    return Board(counts, *page.of(cards, [row.rank for row in found]))
+
+
+class InboxItem(Struct):
+    kind: Literal["review", "blocked", "stale"]
+    task: str
+    version: int
+    title: Said
+    priority: int
+    holder: str
+    owner: str | None
+    since: datetime
+    stale: bool
+    next_step: Said | None
+
+
+class Inbox(View):
+    count: int
+    items: list[InboxItem]
+    cursor: str | None
+
+
+class _InboxRow(Struct):
+    kind: Literal["review", "blocked", "stale"]
+    key: str
+    version: int
+    title: Text
+    priority: int
+    holder: str
+    owner: str | None
+    since: datetime
+    stale: bool
+    next_step: Text | None
+    place: str
+
+
+class _Total(Struct):
+    count: int
+
+
+_NEEDS_SOMEONE = """
+    FROM views.tasks
+    WHERE team = %(team)s AND project = ANY(%(projects)s) AND stage IN ('active', 'blocked', 'review')
+      AND (stage <> 'active' OR lease_until <= %(now)s)"""
+
+_ITEMS = f"""
+    SELECT CASE stage WHEN 'active' THEN 'stale' ELSE stage END AS kind, key, version, title, priority, holder,
+           owner, since, lease_until <= %(now)s AS stale, micros || '.' || rank AS place,
+           CASE WHEN stage <> 'review' THEN doc -> 'next_step' END AS next_step
+    FROM (
+        SELECT *, (extract(epoch FROM since) * 1000000)::bigint AS micros FROM (
+            SELECT stage, key, version, title, priority, holder, owner, lease_until, rank, doc,
+                   CASE stage WHEN 'active' THEN lease_until ELSE since END AS since
+            {_NEEDS_SOMEONE}) t
+        WHERE ((extract(epoch FROM since) * 1000000)::bigint, rank) > (%(micros)s::bigint, %(rank)s::bigint)
+        ORDER BY since, rank LIMIT %(fetch)s) page
+    ORDER BY since, rank"""
+
+
+async def inbox(reader: Reader, project: str | None, page: Page) -> Inbox:
+    projects = await reader.projects(project)
+    micros, rank = page.numbers(2) or (0, 0)
+    found = await reader.rows(_InboxRow, _ITEMS, projects=projects, micros=micros, rank=rank, fetch=page.fetch)
+    [total] = await reader.rows(_Total, f"SELECT count(*) {_NEEDS_SOMEONE}", projects=projects)
+    texts = await reader.texts(text for row in found for text in (row.title, row.next_step))
+    items = [
+        InboxItem(
+            row.kind,
+            row.key,
+            row.version,
+            texts.said(row.title),
+            row.priority,
+            row.holder,
+            row.owner,
+            row.since,
+            row.stale,
+            texts.said(row.next_step),
+        )
+        for row in found
+    ]
+    return Inbox(total.count, *page.of(items, [row.place for row in found]))

@@ -1,0 +1,156 @@
+"""The packet: all that someone needs to carry a task on, or to review it."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+
+from domain.access import task_not_found
+from domain.agents import Agent
+from domain.projects import Project
+from domain.tasks.review import Panel
+from domain.tasks.state import Stage, Task
+from domain.text import Text
+from projections.lookups import Lookup
+from projections.people import REVIEWERS, Reviewers
+from projections.reader import Reader, View
+from projections.text import PACKET_CUT, Said, Texts
+
+MOST_APPROVERS = 20
+
+
+class EvidenceItem(Struct):
+    criterion: int
+    check: Said
+    status: Literal["pass", "fail"]
+    revision: str
+    observed_at: datetime
+    source: str
+
+
+class PastAttempt(Struct):
+    number: int
+    by: str
+    person: str
+    agent: Said | None
+    started_at: datetime
+    ended_at: datetime | None
+    outcome: str | None
+
+
+class Packet(View):
+    task: str
+    project: str
+    version: int
+    state: Stage
+    stale: bool
+    priority: int
+    title: Said
+    description: Said | None
+    criteria: list[Said]
+    dependencies: tuple[str, ...]
+    waiting_on: Sequence[str]
+    repository: str | None
+    owner: str | None
+    holder: str | None
+    lease_until: datetime | None
+    session_ref: str | None
+    checkpoint: Said | None
+    next_step: Said | None
+    branch: str | None
+    note: Said | None
+    revision: str | None
+    artifact: str | None
+    summary: Said | None
+    evidence: list[EvidenceItem]
+    missing_criteria: list[int]
+    failing_criteria: list[int]
+    guidance_changed: bool
+    approvers: list[str]
+    approved_by: str | None
+    attempts: list[PastAttempt]
+
+
+P = TypeVar("P", bound=Packet)
+
+
+def texts_in(task: Task, project: Project) -> Iterator[Text | None]:
+    yield from (task.title, task.description, task.checkpoint, task.next_step, task.branch, task.note)
+    yield from (project.repository, *task.criteria, *(attempt.label for attempt in task.attempts))
+    if submission := task.submission:
+        yield from (submission.artifact, submission.summary, *(item.check for item in submission.evidence))
+
+
+def packet(shape: type[P], task: Task, waiting_on: Sequence[str], panel: Panel, texts: Texts, now: datetime) -> P:
+    said, hold, submission = texts.said, task.hold, task.submission
+    return shape(
+        task=task.id,
+        project=task.project,
+        version=task.version,
+        state=task.stage,
+        stale=task.stale(now),
+        priority=task.priority,
+        title=said(task.title),
+        description=said(task.description),
+        criteria=[said(criterion) for criterion in task.criteria],
+        dependencies=task.dependencies,
+        waiting_on=waiting_on,
+        repository=texts.plain(panel.project.repository),
+        owner=task.owner,
+        holder=hold.by if hold else None,
+        lease_until=hold.lease_until if hold else None,
+        session_ref=hold.session_ref if hold else None,
+        checkpoint=said(task.checkpoint),
+        next_step=said(task.next_step),
+        branch=texts.plain(task.branch),
+        note=said(task.note),
+        revision=submission.revision if submission else None,
+        artifact=texts.plain(submission.artifact) if submission else None,
+        summary=said(submission.summary) if submission else None,
+        evidence=[
+            EvidenceItem(item.criterion, said(item.check), item.status, item.revision, item.observed_at, item.source)
+            for item in (submission.evidence if submission else ())
+        ],
+        missing_criteria=task.missing_criteria(),
+        failing_criteria=task.failing_criteria(),
+        guidance_changed=bool(hold and submission and submission.guidance != panel.project.guidance),
+        approvers=[] if task.closed else panel.approvers(task)[:MOST_APPROVERS],
+        approved_by=task.approved_by,
+        attempts=[
+            PastAttempt(a.number, a.by, a.person, said(a.label), a.started_at, a.ended_at, a.outcome)
+            for a in task.attempts
+        ],
+    )
+
+
+class _Found(Struct, array_like=True):
+    task: Task
+    project: Project
+    waiting_on: list[str]
+    agents: list[Agent]
+    reviewers: Reviewers
+
+
+_TASK: Lookup[_Found | None] = Lookup(
+    _Found | None,
+    f"""SELECT json_build_array(
+            t.doc,
+            (SELECT doc FROM views.projects WHERE team = t.team AND key = t.project),
+            ARRAY(SELECT dependency FROM views.waits WHERE team = t.team AND task = t.key),
+            ARRAY(SELECT doc FROM views.agents WHERE team = t.team
+                  AND handle = ANY(ARRAY(SELECT json_array_elements_text(t.doc -> 'agents')))),
+            {REVIEWERS.sql})
+        FROM views.tasks t WHERE t.team = %(team)s AND t.key = arg ->> 1""",
+)
+
+
+async def read_packet(reader: Reader, project: str, key: str, *, full: bool) -> Packet:
+    found = await reader.ask(_TASK, project, key)
+    if found is None:
+        raise task_not_found(key)
+    task, reviewers = found.task, found.reviewers
+    panel = Panel(found.project, reviewers.maintainers, reviewers.sole_person, found.agents)
+    texts = await reader.texts(texts_in(task, found.project), None if full else PACKET_CUT, dated=True)
+    waiting_on = [dependency for dependency in task.dependencies if dependency in found.waiting_on]
+    return packet(Packet, task, waiting_on, panel, texts, reader.now)

@@ -1,0 +1,47 @@
+"""Every view's rows, as a function of one change. Live writes and rebuilds both run this."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from domain.agents import Agent
+from domain.events import Change, State
+from domain.people import Person
+from domain.projects import Project
+from domain.tasks.state import Task
+from domain.teams import Team
+from domain.tokens import Token
+from projections import agents, people, projects, teams, tokens
+from projections.tables import Row
+from projections.tasks import rows as tasks
+
+SNAPSHOT_EVERY = 50
+
+PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
+    Team: [teams.project],
+    Person: [people.project],
+    Project: [projects.project],
+    Agent: [agents.project],
+    Token: [tokens.project],
+    Task: [tasks.project],
+}
+
+
+class SnapshotRow(Row):
+    TABLE = "views.snapshots"
+    KEY = ("stream",)
+    stream: str
+    version: int
+    position: int
+    doc: State
+
+
+def rows_for(change: Change) -> list[Row]:
+    entry, state = change.entry, change.after
+    rows = [row for project in PROJECTIONS.get(type(state), ()) for row in project(change, state)]
+    if state.version % SNAPSHOT_EVERY == 0:
+        rows.append(SnapshotRow(entry.originator_id, state.version, entry.position, state))
+    return rows
+
+
+def view_tables() -> list[str]:
+    return sorted(kind.TABLE for kind in Row.__subclasses__() if kind.TABLE.startswith("views."))

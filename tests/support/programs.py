@@ -11,7 +11,7 @@ def need(*names, why):
     for name in names:
         if path := shutil.which(name):
             return path
-    missing(f"{names[0]} is not installed; it is needed {why}")
+    return missing(f"{names[0]} is not installed; it is needed {why}")
 
 
 def missing(reason):

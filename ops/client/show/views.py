@@ -1,0 +1,91 @@
+"""Layouts for the replies that people read most. Fields that they do not know are still shown."""
+
+from ops.client.manifest import Json
+from ops.client.show.generic import show_fields, show_items, without
+from ops.client.show.screen import Screen
+from ops.client.show.values import cell, is_empty, is_said
+
+# Who did what and where is on an event's own line. `--json` has the rest, such as its hash.
+_EVENT_COLUMNS = ("position", "at", "type", "subject")
+
+
+def board(screen: Screen, reply: Json) -> None:
+    if reply["tasks"]:
+        show_items(screen, [_card(task) for task in reply["tasks"]])
+    else:
+        screen.line("No tasks match." if any(reply["counts"].values()) else "No tasks yet.")
+    screen.gap()
+    if counts := [f"{cell(count)} {cell(state)}" for state, count in reply["counts"].items() if count]:
+        screen.line(", ".join(counts))
+    show_fields(screen, without(reply, "tasks", "counts"))
+
+
+def _card(task: Json) -> Json:
+    waits = task["waiting_on"] and f"waits on {cell(task['waiting_on'])}"
+    card = {"task": task["task"], "state": _state(task), "pri": task["priority"], "holder": task["holder"]}
+    rest = without(task, *card, "priority", "version", "lease_until", "stale", "claimable", "waiting_on")
+    return card | {"note": waits or None} | rest
+
+
+def _state(task: Json) -> str:
+    return f"{task['state']} (stale)" if task["stale"] else str(task["state"])
+
+
+def inbox(screen: Screen, reply: Json) -> None:
+    if not reply["items"]:
+        screen.line("Nothing needs anyone.")
+    for item in reply["items"]:
+        screen.gap()
+        stale = ", stale" if item.get("stale") and item["kind"] != "stale" else ""
+        facts = without(item, "kind", "task", "stale", *(name for name in item if is_said(item[name])))
+        start = f"{screen.styled(cell(item.get('task')), bold=True)}  {screen.coloured(cell(item['kind']))}{stale}  "
+        screen.wrapped(start, cell(facts))
+        screen.pairs({name: value for name, value in item.items() if is_said(value)}, "  ")
+    show_fields(screen, without(reply, "items", "count"))
+
+
+def packet(screen: Screen, reply: Json) -> None:
+    state, version = screen.coloured(cell(_state(reply))), cell(reply["version"])
+    screen.line(f"{screen.styled(cell(reply['task']), bold=True)}  {state}  version {version}")
+    known = ("task", "project", "state", "stale", "version", "criteria", "evidence", "attempts")
+    rest = without(reply, *known, "missing_criteria", "failing_criteria")
+    rest = {name: value for name, value in rest.items() if not is_empty(value) and value is not False}
+    show_fields(screen, rest)
+    _criteria(screen, reply)
+    if reply["attempts"]:
+        screen.heading("Attempts")
+        show_items(screen, [_attempt(attempt) for attempt in reply["attempts"]], "  ")
+    if any(is_said(text) and text.get("truncated") for text in (*reply.values(), *reply["criteria"])):
+        screen.gap()
+        screen.note(f"Some text was cut short. All of it: crewlog task get {cell(reply['task'])} --full")
+
+
+def _criteria(screen: Screen, reply: Json) -> None:
+    screen.heading("Criteria")
+    for number, criterion in enumerate(reply["criteria"]):
+        screen.block(f"{number}.", criterion, "  ")
+        evidence = [item for item in reply["evidence"] if item["criterion"] == number]
+        for item in evidence:
+            facts = f"{cell(item['source'])} at {cell(item['revision'])}"
+            screen.block(f"{screen.coloured(cell(item['status']))}, {facts}", item["check"], "    ")
+        if reply["revision"] and not evidence:
+            screen.line("    " + screen.styled("no evidence", fg="red"))
+
+
+def _attempt(attempt: Json) -> Json:
+    return {"#": attempt["number"], **without(attempt, "number", "ended_at")}
+
+
+def audit(screen: Screen, reply: Json) -> None:
+    events = reply["events"]
+    if not events:
+        screen.line("No events match.")
+    widths = {name: max((len(cell(event[name])) for event in events), default=0) for name in _EVENT_COLUMNS}
+    for event in events:
+        position, at, type, subject = (cell(event[name]).ljust(widths[name]) for name in _EVENT_COLUMNS)
+        start = f"{position}  {screen.styled(at, dim=True)}  {screen.coloured(type)}  {subject}"
+        behalf = f" for {cell(event['on_behalf_of'])}" if event["on_behalf_of"] else ""
+        screen.line(f"{start}  {cell(event['actor'])}{behalf} via {cell(event['via'])}")
+        details = {name: value for name, value in event["data"].items() if not is_empty(value)}
+        screen.pairs(details, " " * (widths["position"] + 4))
+    show_fields(screen, without(reply, "events"))

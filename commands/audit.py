@@ -22,7 +22,7 @@ class ReadAudit(Paged):
     until: Annotated[Moment, about("Before this time.")] | None = None
     after: Annotated[Position, about("After this position.")] = 0
     order: Annotated[Literal["asc", "desc"], about("desc is newest first.")] = "asc"
-    full: Annotated[bool, about("Do not cut text at 500 characters.")] = False
+    full: Annotated[bool, about("Do not cut text at 500 characters, or long lists.")] = False
 
 
 @query("audit", OVERSEER)

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+import msgspec
 from msgspec import Struct
 
 from domain.agents import Agent, AgentKind, Scope
 from domain.events import Change
 from projections.lookups import Lookup
-from projections.reader import Page, Reader, View
+from projections.reader import PAGE_BYTES, Page, Reader, View
 from projections.tables import Row
-from projections.tokens import TokenInfo, describe, oversees, tokens_of
+from projections.tokens import TokenInfo, describe, last_uses, oversees, tokens_of
 
 RECENT_TOKENS = 10
 
@@ -42,6 +43,7 @@ class AgentInfo(Struct):
     capabilities: tuple[Scope, ...]
     last_used_at: datetime | None
     tokens: list[TokenInfo]
+    more_tokens: bool = False  # the `tokens` query lists them all
 
 
 class Agents(View):
@@ -58,8 +60,9 @@ async def agents(reader: Reader, page: Page) -> Agents:
     )
     tokens: dict[str, list[TokenInfo]] = {agent.id: [] for agent in found}
     overseen = [agent.id for agent in found if oversees(reader.caller, agent.owner)]
-    for row in await tokens_of(reader, overseen, RECENT_TOKENS):
+    for row in await tokens_of(reader, overseen, RECENT_TOKENS + 1):
         tokens[row.doc.grant.holder].append(describe(reader, row))
+    used = await last_uses(reader, overseen)
     items = [
         AgentInfo(
             agent.id,
@@ -69,9 +72,16 @@ async def agents(reader: Reader, page: Page) -> Agents:
             agent.personal,
             agent.paused,
             agent.capabilities,
-            max((token.last_used_at for token in tokens[agent.id] if token.last_used_at), default=None),
+            used.get(agent.id),
             tokens[agent.id],
         )
         for agent in found
     ]
-    return Agents(*page.of(items, list(tokens)))
+    return Agents(*page.of([_fitted(item) for item in items], list(tokens)))
+
+
+def _fitted(agent: AgentInfo) -> AgentInfo:
+    while len(agent.tokens) > RECENT_TOKENS or len(msgspec.json.encode(agent)) > PAGE_BYTES:
+        agent.tokens.pop()
+        agent.more_tokens = True
+    return agent

@@ -7,9 +7,11 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
+from domain.agents import AgentUpdated
+from domain.tasks.state import project_of
 from domain.text import Text
 from projections.people import ONLY_PERSON
-from projections.reader import Page, Reader, View
+from projections.reader import PAGE_BYTES, Page, Reader, View
 from projections.text import LIST_CUT
 
 # The same words as the events_of_access index, which Postgres uses only if they match.
@@ -51,6 +53,7 @@ class AuditEvent(Struct):
     version: int
     data: dict[str, Any]
     hash: str
+    truncated: bool = False  # lists in `data` were cut to fit a page
 
 
 class Audit(View):
@@ -89,6 +92,10 @@ async def audit(reader: Reader, filters: dict[str, str | None], span: Span, page
         AuditEvent, sql, prepare=False, low=low, high=high, fetch=page.fetch, maintained=maintained, **filters
     )
     await _fill_texts(reader, events, None if full else LIST_CUT)
+    for event in events:
+        _hide_unreadable_tasks(reader, event)
+        if not full:
+            _fit(event)
     return Audit(*page.of(events, [event.position for event in events]))
 
 
@@ -106,6 +113,21 @@ async def _visible(reader: Reader, select: str, first: str) -> tuple[str, list[s
     if whole_team and caller.is_admin:
         parts.append(f"({select} AND {_ACCESS_CHANGE} AND NOT coalesce(project = ANY(%(maintained)s), false) {first})")
     return f"{' UNION ALL '.join(parts)} {first}", maintained
+
+
+def _hide_unreadable_tasks(reader: Reader, event: AuditEvent) -> None:
+    """An admin sees that an agent changed hands, but not its tasks in projects where they have no role."""
+    if event.type == AgentUpdated.TOPIC and "holding" in event.data:
+        event.data["holding"] = [task for task in event.data["holding"] if reader.caller.role_in(project_of(task))]
+
+
+def _fit(event: AuditEvent) -> None:
+    """One event can hold 500 texts, and a page is never less than one event."""
+    lists = [value for value in event.data.values() if isinstance(value, list)]
+    while any(lists) and len(msgspec.json.encode(event)) > PAGE_BYTES:
+        largest = max(filter(None, lists), key=lambda items: len(msgspec.json.encode(items)))
+        del largest[len(largest) // 2 :]
+        event.truncated = True
 
 
 async def _fill_texts(reader: Reader, events: list[AuditEvent], cut: int | None) -> None:

@@ -126,6 +126,27 @@ async def tokens_of(reader: Reader, holders: list[str], most: int, before: int |
     )
 
 
+class _LastUse(Struct):
+    holder: str
+    at: datetime | None
+
+
+async def last_uses(reader: Reader, holders: list[str]) -> dict[str, datetime | None]:
+    """Over all of each holder's tokens, since the one in use may be its oldest."""
+    unsaved = {token: at for (team, token), at in reader.unsaved_uses.items() if team == reader.team}
+    found = await reader.rows(
+        _LastUse,
+        """SELECT holder, max(greatest(saved.at, unsaved.at)) AS at FROM views.tokens t
+           LEFT JOIN crewlog.token_uses saved ON saved.team = t.team AND saved.token_id = t.id
+           LEFT JOIN unnest(%(ids)s::text[], %(ats)s::timestamptz[]) AS unsaved (id, at) ON unsaved.id = t.id
+           WHERE t.team = %(team)s AND holder = ANY(%(holders)s) GROUP BY holder""",
+        holders=holders,
+        ids=list(unsaved),
+        ats=list(unsaved.values()),
+    )
+    return {row.holder: row.at for row in found}
+
+
 def describe(reader: Reader, row: TokenUse) -> TokenInfo:
     token, grant = row.doc, row.doc.grant
     return TokenInfo(

@@ -1,7 +1,7 @@
 """Claiming a task, by name or as the next in line."""
 
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Any
 
 import msgspec
@@ -10,7 +10,7 @@ from commands.action import Replay, command
 from commands.fields import Command, ProjectKey, SessionRef, Title, about
 from commands.log.batch import Later, Tx
 from commands.tasks.shared import WORK, OnTask, load, new_lease, panel, waiting_on
-from domain.refusals import listed
+from domain.refusals import Refusal, listed
 from domain.tasks.events import TaskClaimed
 from domain.tasks.holding import Ask, may_claim, refusal
 from domain.tasks.state import Task
@@ -37,6 +37,7 @@ class NothingToClaim(Reply):
     next: str
     stale: list[str]
     waiting: list[str]
+    checked_at: datetime
 
 
 def _claimed(tx: Tx, task: Task) -> Claimed:
@@ -53,7 +54,7 @@ def _keep(reply: Claimed | NothingToClaim) -> object:
 
 def _restore(tx: Tx, kept: dict[str, Any]) -> Reply:
     if kept["task"] is None:
-        return msgspec.convert(kept, NothingToClaim)
+        return _still_nothing(tx, msgspec.convert(kept, NothingToClaim))
     task = tx.known(Task, kept["task"])
     hold = task.hold
     fresh = tx.now < task.attempts[-1].started_at + REPLAY_WINDOW
@@ -64,6 +65,16 @@ def _restore(tx: Tx, kept: dict[str, Any]) -> Reply:
         "task.claimed" if hold else "attempt.superseded",
         f"This `idempotency_key` already claimed {task.id}, and that attempt is not given out again.",
         "Use a new key. To get your own task back, claim it with `takeover`.",
+    )
+
+
+def _still_nothing(tx: Tx, first: NothingToClaim) -> NothingToClaim:
+    if tx.now < first.checked_at + REPLAY_WINDOW:
+        return first
+    raise Refusal(
+        "idempotency.mismatch",
+        "This `idempotency_key` found nothing to claim over two minutes ago, and that may have changed.",
+        "Call again with a new key.",
     )
 
 
@@ -119,14 +130,15 @@ def _next_in_line(tx: Tx, project: str) -> Task | None:
 
 
 def _nothing(tx: Tx, project: str) -> NothingToClaim:
+    if any(task.project == project for task in tx.changed(Task).values()):
+        raise Later
     tx.prefetch([(HELD_UNTIL, (project,)), (WAITING, (project,))])
-    changed = tx.changed(Task)
-    stale = [key for key, until in tx.ask(HELD_UNTIL, project) if until <= tx.now and key not in changed]
-    waiting = [key for key in tx.ask(WAITING, project) if key not in changed]
+    stale = [key for key, until in tx.ask(HELD_UNTIL, project) if until <= tx.now]
+    waiting = tx.ask(WAITING, project)
     reason, next = f"No task in {project} is ready to claim.", "Stop, or try again later."
     if waiting:
         reason += f" Waiting on dependencies: {listed(waiting)}."
     if stale:
         reason += f" Stale: {listed(stale)}."
         next = "Read a stale task with `task_get`, and take it on with `task_claim`."
-    return NothingToClaim(None, reason, next, stale, waiting)
+    return NothingToClaim(None, reason, next, stale, waiting, tx.now)

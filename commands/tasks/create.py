@@ -1,6 +1,6 @@
 """Creating a task."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from msgspec import Meta
@@ -10,13 +10,16 @@ from commands.fields import Command, ProjectKey, Prose, TaskKey, Title, about
 from commands.log.batch import Tx, memo_key, memo_need
 from commands.tasks.shared import WORK, Moved
 from domain.access import task_not_found
-from domain.refusals import invalid
+from domain.refusals import Refusal, invalid
 from domain.tasks.events import TaskCreated
 from domain.tasks.holding import refusal
 from domain.tasks.state import Task, project_of
 from projections.tasks.rows import TASK_COUNT
 
 DUPLICATE_WINDOW = timedelta(minutes=10)
+_MOST_TWINS = 20
+
+Twin = tuple[str, datetime]  # a task with the same title, and when it was created
 
 
 class CreateTask(Command):
@@ -37,8 +40,9 @@ def create(tx: Tx, args: CreateTask) -> Moved:
     assert args.project
     title_key = memo_key("title", tx.caller.handle, args.project, *args.title.casefold().split())
     tx.prefetch([memo_need(title_key), (TASK_COUNT, (args.project,))])
-    if not args.allow_duplicate:
-        _refuse_duplicate(tx, tx.recall(title_key, str))
+    twins = _open_twins(tx, title_key)
+    if twins and not args.allow_duplicate:
+        raise _duplicate(tx.known(Task, twins[0][0]))
     dependencies = _dependencies(tx, args.project, args.dependencies or [])
     event = TaskCreated(
         title=tx.text(args.title),
@@ -49,7 +53,7 @@ def create(tx: Tx, args: CreateTask) -> Moved:
         waiting_on=tuple(task.id for task in dependencies if task.stage != "done"),
     )
     task = tx.create(Task, _next_key(tx, args.project), event, args.project)
-    tx.remember(title_key, task.id, DUPLICATE_WINDOW)
+    tx.remember(title_key, [*twins, (task.id, tx.now)][-_MOST_TWINS:], DUPLICATE_WINDOW)
     return Moved(task.id, task.version, task.stage)
 
 
@@ -60,14 +64,18 @@ def _next_key(tx: Tx, project: str) -> str:
     return f"{project}-{number}"
 
 
-def _refuse_duplicate(tx: Tx, key: str | None) -> None:
-    if key and not (twin := tx.known(Task, key)).closed:
-        raise refusal(
-            twin,
-            "task.duplicate",
-            f"You created {key} with this title less than ten minutes ago.",
-            f"Use {key}. If you do mean a second task, send `allow_duplicate`.",
-        )
+def _open_twins(tx: Tx, title_key: str) -> list[Twin]:
+    recent = {key: at for key, at in tx.recall(title_key, list[Twin]) or () if tx.now < at + DUPLICATE_WINDOW}
+    return [(task.id, recent[task.id]) for task in tx.known_all(Task, list(recent)) if not task.closed]
+
+
+def _duplicate(twin: Task) -> Refusal:
+    return refusal(
+        twin,
+        "task.duplicate",
+        f"You created {twin.id} with this title less than ten minutes ago.",
+        f"Use {twin.id}. If you do mean a second task, send `allow_duplicate`.",
+    )
 
 
 def _dependencies(tx: Tx, project: str, keys: list[str]) -> list[Task]:

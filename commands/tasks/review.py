@@ -9,7 +9,6 @@ from commands.fields import Https, Moment, Prose, Revision, Title, about
 from commands.log.batch import Tx
 from commands.tasks.shared import WORK, HoldersAttempt, Moved, OnTask, load, move, new_lease, panel
 from domain.access import MAINTAINER
-from domain.people import Person
 from domain.projects import Project
 from domain.tasks import review
 from domain.tasks.events import ChangesRequested, Evidence, TaskSubmitted
@@ -65,7 +64,6 @@ class Approve(OnTask):
 def approve(tx: Tx, args: Approve) -> Moved:
     """Accept submitted work as done. It needs passing evidence for every criterion, and no part in the work."""
     task, ask = load(tx, args)
-    tx.settle(Person)
     return move(tx, task, review.approve(task, ask, args.revision, panel(tx, task)))
 
 

@@ -10,6 +10,7 @@ from commands.log.batch import Tx
 from domain.access import Access, task_not_found
 from domain.agents import Agent
 from domain.events import Event
+from domain.people import Person
 from domain.projects import Project
 from domain.tasks.holding import Ask
 from domain.tasks.review import Panel
@@ -64,6 +65,7 @@ def waiting_on(tx: Tx, task: Task) -> list[str]:
 
 
 def panel(tx: Tx, task: Task) -> Panel:
+    tx.settle(Person)
     reviewers = tx.ask(REVIEWERS, task.project)
     project, agents = tx.known(Project, task.project), tx.known_all(Agent, task.agents)
     return Panel(project, reviewers.maintainers, reviewers.sole_person, agents)

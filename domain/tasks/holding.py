@@ -138,7 +138,9 @@ def may_force_release(task: Task, ask: Ask, holders_person: str | None) -> None:
 
 
 def may_cancel(task: Task, ask: Ask, holders_person: str | None, dependents: Sequence[str], *, force: bool) -> None:
-    as_owner = ask.caller.handle == holders_person and (force or ask.attempt is None)
+    # A person who holds the task themselves is its holder, and needs the attempt like any other.
+    over_agent = ask.attempt is None and task.hold is not None and task.hold.is_agent
+    as_owner = ask.caller.handle == holders_person and (force or over_agent)
     if force or as_owner:
         require_person(ask.caller)
     require_open(task)

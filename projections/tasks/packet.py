@@ -153,4 +153,7 @@ async def read_packet(reader: Reader, project: str, key: str, *, full: bool) -> 
     panel = Panel(found.project, reviewers.maintainers, reviewers.sole_person, found.agents)
     texts = await reader.texts(texts_in(task, found.project), None if full else PACKET_CUT, dated=True)
     waiting_on = [dependency for dependency in task.dependencies if dependency in found.waiting_on]
-    return packet(Packet, task, waiting_on, panel, texts, reader.now)
+    reply = packet(Packet, task, waiting_on, panel, texts, reader.now)
+    if reader.caller.agent:
+        reply.session_ref = None  # with it, any session that shares the holder's token could take the task over
+    return reply

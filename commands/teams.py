@@ -30,13 +30,18 @@ def team_id(name: str, *, unique: bool) -> str:
     return f"{slug}-{secrets.token_hex(4)}" if unique else slug
 
 
-def found(tx: Tx, name: str, admin: str, secret: str | None = None) -> Minted:
-    """A new log's first events: the team, its admin and their token."""
+def start_team(tx: Tx, name: str, admin: str) -> Person:
+    """A new log's first events: the team and its admin."""
     if tx.position:
         raise TeamExists(tx.team)
     require_unreserved(admin)
     tx.create(Team, tx.team, TeamCreated(tx.text(name)))
-    tx.emit(tx.create(Person, admin, MemberAdded("admin")), MemberSignedIn())
+    return tx.emit(tx.create(Person, admin, MemberAdded("admin")), MemberSignedIn())
+
+
+def found(tx: Tx, name: str, admin: str, secret: str | None = None) -> Minted:
+    """Start a team, and mint its admin's token."""
+    start_team(tx, name, admin)
     return mint(tx, admin, admin, secret)
 
 

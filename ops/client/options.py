@@ -37,6 +37,8 @@ class Field:
 
     def _option(self, spelled: str | None = None, also: str = "", **more: Any) -> click.Option:
         described = _HELP.get(self.name, self.schema.get("description", ""))
+        if self.name == "version" and not self.looked_up:
+            described = "The one that you read, which is never looked up for you."
         notes = ["By default, the current one." if self.looked_up else described, also, "[required]" * self.required]
         more = {"metavar": _metavar(self.name, self.schema.get("items", self.schema)), **more}
         return click.Option(

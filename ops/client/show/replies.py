@@ -12,8 +12,8 @@ from ops.client.show.generic import show_fields, without
 from ops.client.show.screen import Screen
 from ops.client.show.values import HIDDEN, cell, is_empty, label
 
-_VIEWS = {"board": views.board, "inbox": views.inbox, "audit": views.audit}
-_PACKET = {"task", "state", "stale", "version", "criteria", "evidence", "revision", "attempts"}
+_VIEWS = {"board": views.board, "inbox": views.inbox, "audit": views.audit, "action_find": views.found_actions}
+_PACKET = {"task", "state", "stale", "version", "title", "criteria", "evidence", "revision", "attempts"}
 
 
 def show_json(raw: str) -> None:

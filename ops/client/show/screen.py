@@ -2,14 +2,14 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ops.client.manifest import Json
-from ops.client.show.values import cell, is_said, label, lines_of, mark
+from ops.client.show.values import cell, is_said, label, lines_of, mark, width_of
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -58,12 +58,19 @@ class Screen:
         """Wrap before the terminal does, which would let text start a line of its own without the prefix."""
         pieces, used = [text], len(click.unstyle(first))
         if self.terminal:
-            from rich.text import Text
-
-            pieces = [line.plain for line in Text(text).wrap(self._console, max(self._console.width - used, 2))]
+            pieces = list(self._wrap(text, max(self._console.width - used, 2)))
         for index, piece in enumerate(pieces):
             prefix = first if index == 0 else " " * used if rest is None else rest
             self.line(prefix + (self.styled(piece.rstrip(), **style) if style else piece))
+
+    def _wrap(self, text: str, room: int) -> Iterator[str]:
+        from rich.text import Text
+
+        for line in Text(text).wrap(self._console, room):
+            if width_of(line.plain) <= room:
+                yield line.plain
+            else:  # rich trusts joiners and modifiers to shrink a line, and not every terminal does
+                yield from (line.plain[at : at + room // 2] for at in range(0, len(line.plain), room // 2))
 
     def pairs(self, values: Json, indent: str = "") -> None:
         width = max((len(label(name)) for name in values), default=0) + GAP
@@ -71,6 +78,9 @@ class Screen:
             prefix = indent + self.styled(label(name).ljust(width), dim=True)
             if isinstance(value, str) and " " not in value:
                 self.line(prefix + self.coloured(cell(value)))  # tokens and links stay whole, to be copied
+            elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+                for index, item in enumerate(value):
+                    self.wrapped(" " * (len(indent) + width) if index else prefix, cell(item))
             else:
                 self.wrapped(prefix, cell(value))
 
@@ -91,13 +101,19 @@ class Screen:
         if not self.terminal:
             for cells in grid:
                 self.line(indent + (" " * GAP).join(map(str.ljust, cells, widths)))
-        elif len(indent) + sum(fixed) + len(texts) * NARROWEST_TEXT + GAP * (len(names) - 1) <= self._console.width:
+        elif self._fits(grid, len(indent) + sum(fixed) + len(texts) * NARROWEST_TEXT + GAP * (len(names) - 1)):
             self._rich_table(grid, len(fixed), len(indent))
         else:
             for index, row in enumerate(rows):
                 if index:
                     self.gap()
                 self.pairs(row, indent)
+
+    def _fits(self, grid: list[list[str]], narrowest: int) -> bool:
+        from rich.cells import cell_len
+
+        measurable = all(cell_len(text) >= width_of(text) for cells in grid for text in cells)
+        return measurable and narrowest <= self._console.width
 
     def _rich_table(self, grid: list[list[str]], fixed: int, indent: int) -> None:
         from rich.padding import Padding

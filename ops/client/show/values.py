@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Any
 
 from ops.client.manifest import Json
@@ -21,6 +22,12 @@ def lines_of(text: str) -> list[str]:
 
 def one_line(text: object) -> str:
     return " ".join(lines_of(str(text)))
+
+
+def width_of(text: str) -> int:
+    """The columns that it takes on a terminal that joins nothing."""
+    spacing = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in spacing)
 
 
 def is_said(value: Any) -> bool:

@@ -6,7 +6,7 @@ from ops.client.show.screen import Screen
 from ops.client.show.values import cell, is_empty, is_said
 
 # Who did what and where is on an event's own line. `--json` has the rest, such as its hash.
-_EVENT_COLUMNS = ("position", "at", "type", "subject")
+_EVENT_COLUMNS = ("position", "at", "type")
 
 
 def board(screen: Screen, reply: Json) -> None:
@@ -50,12 +50,15 @@ def packet(screen: Screen, reply: Json) -> None:
     known = ("task", "project", "state", "stale", "version", "criteria", "evidence", "attempts")
     rest = without(reply, *known, "missing_criteria", "failing_criteria")
     rest = {name: value for name, value in rest.items() if not is_empty(value) and value is not False}
+    screen.block(screen.styled("Title", bold=True), rest.pop("title"))
+    screen.gap()
     show_fields(screen, rest)
     _criteria(screen, reply)
     if reply["attempts"]:
         screen.heading("Attempts")
         show_items(screen, [_attempt(attempt) for attempt in reply["attempts"]], "  ")
-    if any(is_said(text) and text.get("truncated") for text in (*reply.values(), *reply["criteria"])):
+    texts = (*reply.values(), *reply["criteria"], *(item["check"] for item in reply["evidence"]))
+    if any(is_said(text) and text.get("truncated") for text in texts):
         screen.gap()
         screen.note(f"Some text was cut short. All of it: crewlog task get {cell(reply['task'])} --full")
 
@@ -76,16 +79,26 @@ def _attempt(attempt: Json) -> Json:
     return {"#": attempt["number"], **without(attempt, "number", "ended_at")}
 
 
+def found_actions(screen: Screen, reply: Json) -> None:
+    for found in reply["actions"]:
+        screen.heading(cell(found["action"]))
+        screen.wrapped("  ", cell(found["description"]))
+        screen.pairs({"arguments": list(found["arguments"].get("properties", ()))}, "  ")
+    screen.gap()
+    show_fields(screen, without(reply, "actions"))
+
+
 def audit(screen: Screen, reply: Json) -> None:
     events = reply["events"]
     if not events:
         screen.line("No events match.")
     widths = {name: max((len(cell(event[name])) for event in events), default=0) for name in _EVENT_COLUMNS}
     for event in events:
-        position, at, type, subject = (cell(event[name]).ljust(widths[name]) for name in _EVENT_COLUMNS)
-        start = f"{position}  {screen.styled(at, dim=True)}  {screen.coloured(type)}  {subject}"
+        position, at, type = (cell(event[name]).ljust(widths[name]) for name in _EVENT_COLUMNS)
+        start = f"{position}  {screen.styled(at, dim=True)}  {screen.coloured(type)}  "
+        subject = f"{cell(event['subject'])} " if event["subject"] else ""
         behalf = f" for {cell(event['on_behalf_of'])}" if event["on_behalf_of"] else ""
-        screen.line(f"{start}  {cell(event['actor'])}{behalf} via {cell(event['via'])}")
+        screen.wrapped(start, f"{subject}by {cell(event['actor'])}{behalf} via {cell(event['via'])}")
         details = {name: value for name, value in event["data"].items() if not is_empty(value)}
         screen.pairs(details, " " * (widths["position"] + 4))
     show_fields(screen, without(reply, "events"))

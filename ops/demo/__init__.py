@@ -1,0 +1,1 @@
+"""`crewlog demo`: a throwaway server, and a story told on it."""

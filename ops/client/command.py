@@ -39,7 +39,7 @@ def command_for(action: Action, also: Sequence[str] = ()) -> click.Command:
             args = arguments(action, fields, given)
             narrowed = not all_projects and _add_project(action, args)
             require(action, fields, args)
-            _show(action["name"], perform(action, args), as_json=as_json)
+            _show(action["name"], _perform(action, args, narrowed=narrowed), as_json=as_json)
             if narrowed and action["method"] == "GET" and not as_json:
                 Screen(err=True).note(f"Only {args['project']}, as {settings.CONFIG} says. --all-projects shows all.")
 
@@ -67,6 +67,15 @@ def _add_project(action: Action, args: Json) -> bool:
     return False
 
 
+def _perform(action: Action, args: Json, *, narrowed: bool) -> Answer:
+    try:
+        return perform(action, args)
+    except Failure as failed:
+        if narrowed and (failed.rule == "access.project" or failed.body.get("field") == "project"):
+            failed.hint = f"The project came from the nearest {settings.CONFIG}."
+        raise
+
+
 def _show(name: str, answer: Answer, *, as_json: bool) -> None:
     if as_json:
         show_json(answer.raw)
@@ -91,9 +100,8 @@ def call(name: str, path: str | None, idempotency_key: str | None, as_json: bool
         if idempotency_key and args.setdefault("idempotency_key", idempotency_key) != idempotency_key:
             raise click.UsageError("--idempotency-key differs from the one in the input. Give one or the other.")
         action = actions().get(name) or _unlisted(name, "command")
-        _add_project(action, args)
         try:
-            answer = perform(action, args)
+            answer = _perform(action, args, narrowed=_add_project(action, args))
         except Failure as failed:
             if failed.rule != "action.unknown" or route(name, "query")[1] not in failed.body["next"]:
                 raise

@@ -139,3 +139,5 @@ def test_the_nearest_config_names_the_project(crew, shell):
     assert ("WEB-1" in narrowed.stdout, "--all-projects" in narrowed.stderr) == (False, True)
     assert len(below.json("board", "--all-projects")["tasks"]) == 2
     assert below.json("audit", "--task", "WEB-1")["events"]
+    below.configure(b'project = "GONE"')
+    assert "came from the nearest .crewlog/config.toml" in below.fails("board")

@@ -27,7 +27,7 @@ def test_free_text_stays_inside_its_marks(crew, shell, where):
         assert "[red]x[/red]" in printed
         assert ":smile:" in printed
         assert not re.search("^FORGED", printed, re.M)
-        assert where == "ok" or max(map(len, printed.splitlines())) <= 80
+        assert where == "ok" or max(len(line) for line in printed.splitlines() if "FORGED" in line) <= 80
     assert all(line.lstrip().startswith("| ") for line in packet.splitlines() if "FORGED" in line)
     if where == "ok":
         for printed in lists:

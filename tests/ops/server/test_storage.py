@@ -35,6 +35,11 @@ def tenant(cluster, privileges=""):
     return name, f"postgresql://{name}:{PASSWORD}@{quote(str(cluster.socket_dir), safe='')}/{name}"
 
 
+def grant_runtime(cluster, name):
+    role = "DO $$ BEGIN CREATE ROLE crewlog_runtime; EXCEPTION WHEN duplicate_object THEN END $$"
+    as_superuser(cluster, role, f"GRANT crewlog_runtime TO {name}")
+
+
 def bootstrap(crewlog, url):
     return crewlog("admin", "bootstrap", "--team", "Acme", "--handle", "ana", "--json", "--database-url", url)
 
@@ -54,8 +59,7 @@ def test_an_owner_without_createrole_is_told_what_to_ask_for_and_that_is_enough(
     said = crewlog("serve", "--port", 0, "--database-url", url).fails()
     assert f"GRANT crewlog_runtime TO {name}" in said
     assert PASSWORD not in said
-    role = "DO $$ BEGIN CREATE ROLE crewlog_runtime; EXCEPTION WHEN duplicate_object THEN END $$"
-    as_superuser(hosted, role, f"GRANT crewlog_runtime TO {name}")
+    grant_runtime(hosted, name)
     assert bootstrap(crewlog, url).json["team"] == "acme"
 
 
@@ -85,7 +89,8 @@ def test_an_unusable_url_gets_one_message_without_its_password(crewlog, url, cau
 
 
 def test_while_postgres_is_down_calls_get_a_quick_503_and_then_the_server_recovers(crewlog, serve, hosted):
-    _, url = tenant(hosted, "CREATEROLE")
+    name, url = tenant(hosted)
+    grant_runtime(hosted, name)
     token = bootstrap(crewlog, url).json["token"]
     run = serve("--database-url", url)
     ana = run.client(token)

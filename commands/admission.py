@@ -30,6 +30,7 @@ class Call:
     fault: Refusal | None = None
     key: str | None = None
     fingerprint: str = ""
+    implies_project: bool = False  # it is filled in each time that the call is decided, from that moment's roles
 
     @property
     def task(self) -> str | None:
@@ -56,7 +57,8 @@ def prepare(call: Call, catalog: Mapping[str, Action], name: str, raw: Any, kind
         call.fault = fault
     if isinstance(call.args, Command):
         call.key, call.args.idempotency_key = call.args.idempotency_key, None
-    elif isinstance(raw, dict) and isinstance(given := raw.get("idempotency_key"), str):
+        call.implies_project = getattr(call.args, "project", "") is None
+    elif isinstance(raw, dict) and isinstance(given := raw.get("idempotency_key"), str) and given != "null":
         call.key = given.strip().encode(errors="replace").decode()
     if call.key:
         content = msgspec.json.encode(call.args) if call.args else repr(raw).encode()
@@ -90,16 +92,17 @@ def authenticate(caller: Caller, action: Action | None, now: datetime) -> None:
     require_live(caller.token, now)
 
 
-def admit(caller: Caller, call: Call) -> tuple[Action, Any]:
+def admit(caller: Caller, call: Call, implied: str | None = None) -> tuple[Action, Any]:
+    """`implied` is the project that was meant when this same call, being repeated, left it out."""
     action, args = call.action, call.args
     if action is None or args is None:
         assert call.fault
         if action:
             check(caller, action.access)
         raise call.fault
-    if action.kind == "command" and getattr(args, "project", "") is None:
+    if call.implies_project:
         check_credential(caller, action.access)
-        setattr(args, "project", _only_project(caller, action))  # noqa: B010 - only some inputs have it
+        setattr(args, "project", implied or _only_project(caller, action))  # noqa: B010 - only some inputs have it
     check(caller, action.access, call.project, call.task)
     return action, args
 

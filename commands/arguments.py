@@ -42,7 +42,7 @@ def too_large() -> Refusal:
 def decode(body: bytes) -> Any:
     # Not msgspec, which refuses a lone surrogate without saying which field holds it.
     try:
-        return json.loads(body) if body.strip() else {}
+        return _embedded(json.loads(body), "{") if body.strip() else {}
     except (ValueError, RecursionError) as error:
         where = f" (line {error.lineno}, column {error.colno})" if isinstance(error, json.JSONDecodeError) else ""
         raise invalid("body", f"is not valid JSON in UTF-8{where}", "Send one JSON object of arguments.") from None
@@ -88,7 +88,19 @@ def _tidier(schema: Schema) -> Tidy:
             return _array(schema)
         case "string":
             return _string(schema)
-    return lambda value, path: value.strip() if isinstance(value, str) else value
+    return _scalar
+
+
+def _scalar(value: Any, path: str) -> Any:
+    if not isinstance(value, str):
+        return value
+    if _UNSTORABLE.search(value):
+        raise _unstorable(path)
+    return value.strip()
+
+
+def _unstorable(path: str) -> Refusal:
+    return invalid(path, "holds a NUL character or a lone surrogate")
 
 
 def _embedded(value: Any, opener: str) -> Any:
@@ -155,7 +167,7 @@ def _string(schema: Schema) -> Tidy:
         if len(value) > longest:
             raise invalid(path, f"has {len(value):,} characters, and the limit is {longest:,}")
         if _UNSTORABLE.search(value):
-            raise invalid(path, "holds a NUL character or a lone surrogate")
+            raise _unstorable(path)
         if PREFIX in value and SECRET.search(value) and not schema.get("x-secret"):
             raise Refusal(
                 "input.secret",

@@ -48,7 +48,7 @@ async def find(reader: Reader, args: Find) -> Actions:
 
 
 def usable(caller: Caller) -> list[Action]:
-    return [action for action in CATALOG.values() if not action.credential and allows(caller, action.access)]
+    return [action for action in WITH_TOKEN.values() if allows(caller, action.access)]
 
 
 _FEATURES = (board, create, claims, work, review, audit, teams, people, projects, agents, tokens)
@@ -57,5 +57,7 @@ CATALOG: dict[str, Action] = {
     for action in (*(value for feature in _FEATURES for value in vars(feature).values()), find)
     if isinstance(action, Action)
 }
+# All that MCP offers. The rest trade a one-time secret for a person's token, which a model must not be handed.
+WITH_TOKEN = {name: action for name, action in CATALOG.items() if not action.credential}
 
 REACTIONS: tuple[Reaction, ...] = (leavers.hand_back, tokens.end_a_leavers)

@@ -5,20 +5,21 @@ import contextlib
 import time
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 import structlog
 
 from commands import writes
 from commands.admission import Call, admit, authenticate, prepare
-from commands.catalog import CATALOG, REACTIONS
+from commands.catalog import CATALOG, REACTIONS, WITH_TOKEN
 from commands.credentials import Credentials, Known
 from commands.log import sql
 from commands.log.batch import Tx
 from commands.log.database import Clock, Database, Unavailable
 from commands.log.writer import Writers
 from domain.access import Caller
-from domain.events import Via
+from domain.events import Origin, Via
 from domain.refusals import Refusal
 from projections.lookups import Connection
 from projections.reader import Reader, Reply, View
@@ -91,7 +92,7 @@ class Gate:
         """
         started, call, rule = time.perf_counter(), Call(via), None
         try:
-            prepare(call, CATALOG, name, raw, kind, key)
+            prepare(call, WITH_TOKEN if via == "mcp" else CATALOG, name, raw, kind, key)
             if call.action and call.action.credential:
                 secret = _credential(call, call.action.credential)
             async with self._as(call, secret):
@@ -101,6 +102,9 @@ class Gate:
         except Refusal as refusal:
             rule = refusal.rule
             raise
+        except Exception as error:
+            rule = "server.error"
+            raise self._fault(error) from error
         finally:
             self._log.info(
                 "call",
@@ -113,7 +117,7 @@ class Gate:
             )
 
     async def recognise(self, secret: str | None) -> Known:
-        """Turn a stranger away before reading their request. It does not say that the token is still live."""
+        """Turn a stranger away before parsing their request. It does not say that the token is still live."""
         try:
             return await self._credentials.find(secret)
         except Refusal as refusal:
@@ -145,11 +149,14 @@ class Gate:
                 self._credentials.used(known)
             raise
         except Exception as error:
-            # The message could quote a caller's text, so only the kind and the place are logged.
-            where = "".join(traceback.format_tb(error.__traceback__))
-            self._log.error("call.failed", error=type(error).__name__, traceback=where)
-            raise Refusal("server.error", "Crewlog met a fault of its own.", "Tell its operator.") from error
+            raise self._fault(error) from error
         self._credentials.used(known)
+
+    def _fault(self, error: Exception) -> Refusal:
+        # The message could quote a caller's text, so only the kind and the place are logged.
+        where = "".join(traceback.format_tb(error.__traceback__))
+        self._log.error("call.failed", error=type(error).__name__, traceback=where)
+        return Refusal("server.error", "Crewlog met a fault of its own.", "Tell its operator.")
 
     async def _hold_back(self, call: Call, known: Known) -> None:
         refusal = Refusal(
@@ -163,14 +170,11 @@ class Gate:
         raise refusal
 
     async def _write(self, call: Call) -> Reply:
-        def decide(tx: Tx) -> tuple[Reply | Refusal, list[tuple[str, Callable[[Tx], object]]]]:
-            return writes.decide(tx, call), tx.elsewhere
-
-        outcome, elsewhere = await self.writers.submit(call.team, decide)
+        outcome, tx = await self.writers.submit(call.team, lambda tx: (writes.decide(tx, call), tx))
         if isinstance(outcome, Refusal):
             raise outcome
-        for team, operation in elsewhere:
-            await self.operate(team, operation)
+        for team, operation in tx.elsewhere:
+            await self.writers.submit(team, partial(_on_behalf, tx.origin, operation))
         return outcome
 
     async def _read(self, call: Call, work: Callable[[Reader], Awaitable[T]]) -> T:
@@ -205,13 +209,17 @@ class Gate:
         while True:
             await asyncio.sleep(_CHORES_EVERY)
             self.writers.drop_idle()
-            with contextlib.suppress(Unavailable):
+            try:
                 await self.db.sync_clock()
                 await self._credentials.save_uses()
                 forgotten = _MEMOS_AT_ONCE
                 while forgotten == _MEMOS_AT_ONCE:
                     async with self.db.writing() as conn:
                         forgotten = await sql.forget_expired(conn, _MEMOS_AT_ONCE)
+            except Unavailable:
+                pass
+            except Exception as error:  # or the clock would drift and memos pile up, with nothing said
+                self._log.error("chores.failed", error=type(error).__name__)
 
 
 async def _answer(reader: Reader, call: Call) -> Reply:
@@ -221,6 +229,11 @@ async def _answer(reader: Reader, call: Call) -> Reply:
     if reader.has_text:
         view.notice = NOTICE
     return view
+
+
+def _on_behalf(origin: Origin, operation: Callable[[Tx], object], tx: Tx) -> None:
+    tx.origin = origin
+    operation(tx)
 
 
 def _credential(call: Call, argument: str) -> str:

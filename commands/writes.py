@@ -24,6 +24,7 @@ _FLOODS = (401, 429)
 
 class _Receipt(Struct, omit_defaults=True):
     fingerprint: str
+    project: str | None = None
     reply: Any = None
     refusal: dict[str, Any] | None = None
 
@@ -51,11 +52,11 @@ def decide(tx: Tx, call: Call) -> Reply | Refusal:
     except Refusal as refusal:
         refuse(tx, call, refusal)
         if key:
-            tx.remember(key, _Receipt(call.fingerprint, refusal=refusal.body), REMEMBERED)
+            tx.remember(key, _Receipt(call.fingerprint, call.project, refusal=refusal.body), REMEMBERED)
         return refusal
     if key:
         kept = action.replay.keep(reply) if action.replay else reply
-        tx.remember(key, _Receipt(call.fingerprint, kept), REMEMBERED)
+        tx.remember(key, _Receipt(call.fingerprint, call.project, kept), REMEMBERED)
     return _labelled(tx, reply)
 
 
@@ -77,7 +78,8 @@ def _repeat(tx: Tx, call: Call, receipt: _Receipt) -> Reply | Refusal:
     first = Refusal(**receipt.refusal) if receipt.refusal else None
     same = receipt.fingerprint == call.fingerprint
     try:
-        action, _ = admit(tx.caller, call)  # today's access, so that a replay never shows what is now hidden
+        # Today's access to the first call's project, so that a replay never shows what is now hidden.
+        action, _ = admit(tx.caller, call, receipt.project if same else None)
         if not same:
             raise Refusal(
                 "idempotency.mismatch",

@@ -8,6 +8,8 @@ from commands.fields import LARGEST_REQUEST
 from domain.refusals import Refusal, invalid
 
 PROBLEM = "application/problem+json"
+# A connection that closes with bytes unread is reset, and its client never sees the reply.
+_MOST_DISCARDED = 32 * LARGEST_REQUEST
 
 Headers = Iterable[tuple[bytes, bytes]]
 
@@ -23,16 +25,16 @@ def bearer(headers: Headers) -> str | None:
 
 async def read_body(receive: Callable[[], Awaitable[Mapping[str, Any]]]) -> bytes | Refusal:
     """A refusal is returned, not raised, for the gate to record against the caller."""
-    body = bytearray()
+    body, size = bytearray(), 0
     while True:
         message = await receive()
         if message["type"] != "http.request":
             return invalid("body", "was cut short")
-        body += message.get("body", b"")
-        if len(body) > LARGEST_REQUEST:
-            return too_large()
-        if not message.get("more_body"):
-            return bytes(body)
+        size += len(chunk := message.get("body", b""))
+        if size <= LARGEST_REQUEST:
+            body += chunk
+        if not message.get("more_body") or size > _MOST_DISCARDED:
+            return bytes(body) if size <= LARGEST_REQUEST else too_large()
 
 
 def refusal_headers(refusal: Refusal) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The MCP endpoint: stateless HTTP, both protocol generations, every call through the gate."""
 
+import re
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -27,6 +28,9 @@ from mcp_server.http import PROBLEM, bearer, read_body, refusal_headers
 from mcp_server.tools import ACTION_CALL, INSTRUCTIONS, tools_for
 
 _encode = msgspec.json.Encoder().encode
+# JSON escapes: a backslash or a surrogate pair, which are kept, or else a lone surrogate.
+_ESCAPES = re.compile(rb"\\(?:(\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|u[dD][89a-fA-F]\w\w)")
+_SURROGATE = re.compile(rb"\\u[dD]")
 
 
 @dataclass(slots=True)
@@ -63,15 +67,16 @@ class McpEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         exchange = scope["crewlog"] = _Exchange(bearer(scope["headers"]))
+        body = await read_body(receive)
         try:
             await self._gate.recognise(exchange.secret)
-            body = await read_body(receive)
             if isinstance(body, Refusal):
-                await self._gate.call("", body, exchange.secret, "mcp")
+                await self._gate.call("", body, exchange.secret, "mcp")  # which records it
+                raise body
         except Refusal as refusal:
             await _problem(refusal)(scope, receive, send)
             return
-        unread: list[Message] = [{"type": "http.request", "body": body}]
+        unread: list[Message] = [{"type": "http.request", "body": _parseable(body)}]
 
         async def reread() -> Message:
             return unread.pop() if unread else await receive()
@@ -118,6 +123,13 @@ class McpEndpoint:
         text = _encode(reply)
         # Some clients show the model only one of these, and some only the other.
         return CallToolResult(content=[TextContent(text=text.decode())], structured_content=msgspec.json.decode(text))
+
+
+def _parseable(body: bytes) -> bytes:
+    """The SDK calls a lone surrogate a parse error. As NUL it reaches the gate, which refuses it by field."""
+    if not _SURROGATE.search(body):
+        return body
+    return _ESCAPES.sub(lambda escape: escape[0] if escape[1] else rb"\u0000", body)
 
 
 def _judging(context: Any) -> _Exchange:

@@ -21,3 +21,10 @@ def server(cluster):
 @pytest.fixture
 def crew(server):
     return Crew(server)
+
+
+@pytest.fixture(scope="session")
+def other_server(server):
+    """A second server on the same database and clock."""
+    with serving(server.database, clock=server.clock) as running:
+        yield running

@@ -30,6 +30,7 @@ _SESSION = f"""
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 DEADLINE = 15.0
+_CONNECT_SECONDS = 2
 _RETRY_EVERY = 0.25
 
 
@@ -89,7 +90,7 @@ class Database:
     async def connect(self) -> Connection:
         """A connection of the caller's own, for work that outlasts a call's deadline."""
         conn = await psycopg.AsyncConnection.connect(
-            self.url, autocommit=True, connect_timeout=2, client_encoding="utf8"
+            self.url, autocommit=True, connect_timeout=_CONNECT_SECONDS, client_encoding="utf8"
         )
         await _configure(conn)
         return conn
@@ -114,7 +115,7 @@ class Database:
             self.url,
             kwargs={
                 "autocommit": True,
-                "connect_timeout": 2,
+                "connect_timeout": _CONNECT_SECONDS,
                 "prepare_threshold": 1,
                 "client_encoding": "utf8",
             },
@@ -171,6 +172,7 @@ class Database:
                     log.error("database.down")
                 self._down = True
                 self._probed.set()
+                await _close_pools(self._reads, self._writes)  # so that calls waiting on them hear at once
                 await asyncio.sleep(_RETRY_EVERY)
         # Fresh pools, because the old ones hold dead connections and are backing off.
         old, self._reads, self._writes = (self._reads, self._writes), await self._pool(), await self._pool()
@@ -178,12 +180,24 @@ class Database:
             log.info("database.up")
         self._down, self._probe = False, None
         self._probed.set()
-        for pool in old:
-            await pool.close(timeout=0)
+        await _close_pools(*old)
+
+
+async def _close_pools(*pools: AsyncConnectionPool[Connection]) -> None:
+    for pool in pools:
+        await pool.close(timeout=0)
 
 
 async def _configure(conn: Connection) -> None:
-    await conn.execute(_SESSION, prepare=False)
+    # A pooler accepts logins while the database behind it is away, so this needs a deadline of its own.
+    deadline = asyncio.get_running_loop().call_later(_CONNECT_SECONDS, _cut, conn)
+    try:
+        await conn.execute(_SESSION, prepare=False)
+    except BaseException:
+        await conn.close()
+        raise
+    finally:
+        deadline.cancel()
 
 
 def _cut(conn: Connection) -> None:

@@ -1,0 +1,91 @@
+"""The whole life cycle through the official clients, on both protocol generations."""
+
+import asyncio
+import contextlib
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.support import programs
+from tests.support.crew import REVISION, at, passing
+from tests.support.mcp import NEW, OLD, McpClient
+
+TYPESCRIPT = Path(__file__).parent / "typescript"
+
+
+@contextlib.asynccontextmanager
+async def connected(server, token, mode):
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False) as http,
+        Client(streamable_http_client(f"{server.url}/mcp", http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+async def call(client, tool, **args):
+    result = await client.call_tool(tool, args)
+    reply = json.loads(result.content[0].text)
+    assert (result.is_error, result.structured_content) == ((True, None) if "rule" in reply else (False, reply))
+    return reply
+
+
+@pytest.mark.parametrize(("mode", "protocol"), [("legacy", OLD), ("auto", NEW)])
+def test_the_python_client_hands_a_task_over_and_gets_it_approved(crew, mode, protocol):
+    tokens = crew.bot.token, crew.rival.token, crew.ana.token_create(mcp_as_person=True)["token"]
+
+    async def run():
+        async with contextlib.AsyncExitStack() as stack:
+            bot, rival, ana = [await stack.enter_async_context(connected(crew.server, t, mode)) for t in tokens]
+            assert bot.protocol_version == protocol
+            assert "task_claim_next" in bot.instructions
+            assert len(bot.instructions.encode()) < 2000
+            assert "task_submit" in [tool.name for tool in (await bot.list_tools()).tools]
+            await call(bot, "task_create", title="Ship it", criteria=["Works"])
+            first = await call(bot, "task_claim_next")
+            assert (await call(rival, "task_claim", **at(first)))["rule"] == "task.claimed"
+            held = {**at(first), "attempt": first["attempt"]}
+            held |= at(await call(bot, "task_checkpoint", **held, checkpoint="Half", next_step="Test"))
+            second = await call(rival, "task_claim", **at(await call(bot, "task_release", **held)))
+            assert second["checkpoint"].items() >= {"kind": "agent_text", "by": "bot", "text": "Half"}.items()
+            work = {**at(second), "revision": REVISION, "evidence": passing()}
+            assert (await call(bot, "task_submit", **work, attempt=first["attempt"]))["rule"] == "attempt.superseded"
+            review = at(await call(rival, "task_submit", **work, attempt=second["attempt"]))
+            assert (await call(rival, "task_approve", **review, revision=REVISION))["rule"] == "access.person_only"
+            return await call(ana, "task_approve", **review, revision=REVISION)
+
+    assert asyncio.run(run())["state"] == "done"
+    assert {event["via"] for event in crew.events() if event["subject"] == "WEB-1"} == {"mcp"}
+
+
+@pytest.fixture(scope="module")
+def node():
+    why = "to test with the TypeScript SDKs"
+    if not (TYPESCRIPT / "node_modules" / ".package-lock.json").exists():  # which npm writes last
+        argv = [programs.need("npm", why=why), "install", "--ignore-scripts", "--no-audit", "--no-fund"]
+        install = subprocess.run(argv, cwd=TYPESCRIPT, capture_output=True, text=True, timeout=300)
+        if install.returncode:
+            programs.missing(f"npm install failed; it is needed {why}:\n{install.stderr}")
+    return programs.need("node", why=why)
+
+
+@pytest.mark.parametrize(("sdk", "protocol"), [("1", OLD), ("2", NEW)])
+def test_a_typescript_client_works_a_task_and_gets_it_approved(crew, node, sdk, protocol):
+    env = {
+        "SDK": sdk,
+        "MCP_URL": f"{crew.server.url}/mcp",
+        "WORKER_TOKEN": crew.bot.token,
+        "REVIEWER_TOKEN": crew.ana.token_create(mcp_as_person=True)["token"],
+    }
+    output = subprocess.check_output([node, "life_cycle.js"], cwd=TYPESCRIPT, env=os.environ | env, timeout=60)
+
+    assert json.loads(output) == {
+        "protocol": protocol,
+        "tools": [tool["name"] for tool in McpClient(crew.bot).tools()],
+        "steps": ["active", "review", "access.person_only", "done"],
+    }

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 LARGEST_BATCH = 256
 LONGEST_QUEUE = 4096
+_WORTH_SPLITTING = 24
 _LONGEST_CATCH_UP = 5000  # further behind than this, it is cheaper to start with an empty cache
 _TRIES = 3
 _IDLE_SECONDS = 300
@@ -65,8 +66,11 @@ class Writer:
 
     async def _run(self) -> None:
         try:
-            while self._queue:
-                await self._settle([self._queue.popleft() for _ in range(min(len(self._queue), LARGEST_BATCH))])
+            size = 0
+            while waiting := len(self._queue):
+                # Half of the callers in play, so that one half's HTTP is handled while the other half commits.
+                size = min(waiting, LARGEST_BATCH, max(_WORTH_SPLITTING, (waiting + size + 1) // 2))
+                await self._settle([self._queue.popleft() for _ in range(size)])
         finally:
             self.task, self.last_busy = None, time.monotonic()
 

@@ -113,3 +113,15 @@ def test_an_approval_frees_any_number_of_dependents(crew):
     in_one_batch(crew, *[(crew.ana, "task_create", {**dependent_of(first), "allow_duplicate": True})] * 70)
     crew.ana.task_approve(**approval(first))
     assert len(crew.ana.board(claimable=True, limit=200)["tasks"]) == 70
+
+
+def test_claim_next_sees_urgent_work_released_earlier_in_its_batch(crew):
+    urgent = crew.claimed(priority=0)
+    crew.task()
+    release = crew.mia, "task_release", {**at(urgent), "force": True}
+    assert in_one_batch(crew, release, (crew.ana, "task_claim_next", {}))[1]["task"] == urgent["task"]
+
+
+def test_claim_next_names_waiting_work_created_earlier_in_its_batch(crew):
+    creation = crew.ana, "task_create", dependent_of(crew.claimed())
+    assert in_one_batch(crew, creation, (crew.bot, "task_claim_next", {}))[1]["waiting"] == ["WEB-2"]

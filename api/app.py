@@ -11,9 +11,9 @@ from litestar import Litestar, asgi
 from litestar.exceptions import MethodNotAllowedException, NotFoundException
 from litestar.types import Receive, Scope, Send
 
-from api import rest
+from api import changes, rest
 from api.replies import no_route
-from commands.gate import Gatekeeper
+from commands.gate import Gate
 from mcp_server.server import McpEndpoint
 
 _LOOPBACK = [name + port for name in ("localhost", "127.0.0.1", "[::1]") for port in ("", ":*")]
@@ -53,7 +53,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def create_app(
-    gate: Gatekeeper, site: Site, lifespan: Sequence[Callable[[], AbstractAsyncContextManager[Any]]] = ()
+    gate: Gate, site: Site, lifespan: Sequence[Callable[[], AbstractAsyncContextManager[Any]]] = ()
 ) -> Litestar:
     """`lifespan` is what must run around the app, such as `gate.running`."""
     endpoint = McpEndpoint(gate, site.hosts, site.origins)
@@ -63,7 +63,7 @@ def create_app(
         await endpoint(scope, receive, send)  # type: ignore[arg-type]
 
     return Litestar(
-        [*rest.routes(gate), mcp],
+        [*rest.routes(gate), changes.route(gate), mcp],
         lifespan=[run() for run in (*lifespan, endpoint.running)],
         exception_handlers={NotFoundException: no_route, MethodNotAllowedException: no_route},
         openapi_config=None,

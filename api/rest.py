@@ -1,5 +1,6 @@
 """REST: two routes. The gate reads the arguments, so that every refusal passes through it."""
 
+from hashlib import blake2b
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -8,13 +9,13 @@ from litestar.handlers import HTTPRouteHandler
 
 from api.openapi import document
 from api.replies import answer, refused
-from commands.gate import Gatekeeper
+from commands.gate import Gate
 from commands.log.database import Unavailable
 from domain.refusals import Refusal
 from mcp_server.http import bearer, header, read_body
 
 
-def routes(gate: Gatekeeper) -> list[HTTPRouteHandler]:
+def routes(gate: Gate) -> list[HTTPRouteHandler]:
     async def call(request: Request[Any, Any, Any], raw: object, kind: str, key: str | None = None) -> Response[bytes]:
         action, secret = request.path_params["action"], bearer(request.scope["headers"])
         try:
@@ -31,7 +32,8 @@ def routes(gate: Gatekeeper) -> list[HTTPRouteHandler]:
     async def queries(request: Request[Any, Any, Any]) -> Response[bytes]:
         # Bytes that are not UTF-8 become lone surrogates, which the gate refuses by field.
         given = parse_qs(request.scope["query_string"].decode("latin-1"), errors="surrogateescape")
-        return await call(request, {name: all[0] if len(all) == 1 else all for name, all in given.items()}, "query")
+        raw = {name: values[0] if len(values) == 1 else values for name, values in given.items()}
+        return _conditional(await call(request, raw, "query"), header(request.scope["headers"], b"if-none-match"))
 
     @get(["/api/schema", "/api/schema/openapi.json"])
     async def schema() -> Response[bytes]:
@@ -42,3 +44,14 @@ def routes(gate: Gatekeeper) -> list[HTTPRouteHandler]:
         return answer({"status": "ok"}) if await gate.healthy() else refused(Unavailable())
 
     return [commands, queries, schema, health]
+
+
+def _conditional(response: Response[bytes], known: str | None) -> Response[bytes]:
+    """The tag is of the reply, not of the log's position, because a lease can expire without an event."""
+    if response.status_code is not None:
+        return response
+    tag = f'"{blake2b(response.content, digest_size=12).hexdigest()}"'
+    response.headers.update({"etag": tag, "cache-control": "private, no-cache", "vary": "authorization"})
+    if known and (tag in known or known == "*"):
+        return Response(b"", status_code=304, headers=response.headers)
+    return response

@@ -13,6 +13,7 @@ from commands.fields import Input
 from commands.log.batch import Tx
 from commands.schemas import Schema, input_schema
 from domain.access import Access
+from domain.tokens import CALLING, Purpose
 from projections.reader import Reader, Reply
 
 
@@ -30,6 +31,7 @@ class Options(TypedDict, total=False):
     destructive: bool
     replay: Replay
     credential: str
+    accepts: tuple[Purpose, ...]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Action:
     rare: bool = False  # a worker is not listed it, and reaches it through `action_call`
     destructive: bool = False  # it takes something away for good
     replay: Replay | None = None
-    credential: str | None = None  # the argument whose one-time secret stands in for a token
+    credential: str | None = None  # the argument whose secret stands in for a token
+    accepts: tuple[Purpose, ...] = CALLING
 
     @cached_property
     def description(self) -> str:

@@ -15,7 +15,14 @@ from domain.access import Caller, check, check_credential
 from domain.events import Via
 from domain.refusals import Refusal, invalid, listed
 from domain.tasks.state import project_of
-from domain.tokens import require_live
+from domain.tokens import CALLING, PURPOSES, require_live
+
+_USES = {
+    "api": "Send it as `Authorization: Bearer`.",
+    "browser": "It works only as the web pages' cookie. Get a token from `token_create`.",
+    "invite": "Trade it for a token with `invite_accept`, or open it at /signin.",
+    "signin": "Open it in a browser.",
+}
 
 
 @dataclass(slots=True)
@@ -84,11 +91,9 @@ def _with_key(raw: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def authenticate(caller: Caller, action: Action | None, now: datetime) -> None:
-    is_invite, wants_invite = caller.token.grant.purpose == "invite", bool(action and action.credential)
-    if is_invite and not wants_invite:
-        raise Refusal("token.unknown", "This is an invitation, not a token.", "Trade it with `invite_accept`.")
-    if wants_invite and not is_invite:
-        raise Refusal("token.unknown", "This is a token, not an invitation.", "Use it as it is.")
+    purpose = caller.token.grant.purpose
+    if purpose not in (action.accepts if action else CALLING) or (purpose == "browser" and caller.via != "web"):
+        raise Refusal("token.unknown", f"This {PURPOSES[purpose][0]} cannot be used here.", _USES[purpose])
     require_live(caller.token, now)
 
 

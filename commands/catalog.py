@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from commands import agents, audit, people, projects, teams, tokens
+from commands import agents, audit, flow, people, projects, signin, teams, tokens
 from commands.action import Action, query
 from commands.fields import Input, Title, about
 from commands.log.batch import Reaction
@@ -51,7 +51,7 @@ def usable(caller: Caller) -> list[Action]:
     return [action for action in WITH_TOKEN.values() if allows(caller, action.access)]
 
 
-_FEATURES = (board, create, claims, work, review, audit, teams, people, projects, agents, tokens)
+_FEATURES = (board, create, claims, work, review, flow, audit, teams, people, projects, agents, tokens, signin)
 CATALOG: dict[str, Action] = {
     action.name: action
     for action in (*(value for feature in _FEATURES for value in vars(feature).values()), find)
@@ -60,4 +60,4 @@ CATALOG: dict[str, Action] = {
 # All that MCP offers. The rest trade a one-time secret for a person's token, which a model must not be handed.
 WITH_TOKEN = {name: action for name, action in CATALOG.items() if not action.credential}
 
-REACTIONS: tuple[Reaction, ...] = (leavers.hand_back, tokens.end_a_leavers)
+REACTIONS: tuple[Reaction, ...] = (leavers.hand_back, tokens.end_a_leavers, signin.end_what_came_from_it)

@@ -4,23 +4,25 @@ import asyncio
 import contextlib
 import time
 import traceback
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import structlog
 
-from commands import writes
+from commands import feed, writes
 from commands.admission import Call, admit, authenticate, prepare
 from commands.catalog import CATALOG, REACTIONS, WITH_TOKEN
 from commands.credentials import Credentials, Known
 from commands.log import sql
 from commands.log.batch import Tx
 from commands.log.database import Clock, Database, Unavailable
+from commands.log.follower import Follower
 from commands.log.writer import Writers
 from domain.access import Caller
 from domain.events import Origin, Via
 from domain.refusals import Refusal
+from projections.changes import Notice
 from projections.lookups import Connection
 from projections.reader import Reader, Reply, View
 from projections.text import NOTICE
@@ -28,35 +30,19 @@ from projections.tokens import read_caller
 
 T = TypeVar("T")
 
+Ask = Callable[..., Awaitable[Any]]  # a query's name and arguments, to its reply
+
 RATE_LIMIT = 200
 _CHORES_EVERY = 5.0
 _MEMOS_AT_ONCE = 5000
-
-
-class Gatekeeper(Protocol):
-    """What an interface needs of the gate. Every method raises `Refusal`, and nothing else."""
-
-    async def call(
-        self,
-        name: str,
-        raw: Any,
-        secret: str | None,
-        via: Via,
-        kind: str | None = None,
-        key: str | None = None,
-    ) -> Reply: ...
-
-    async def recognise(self, secret: str | None) -> object: ...
-
-    async def caller(self, secret: str | None, via: Via) -> Caller: ...
-
-    async def healthy(self) -> bool: ...
 
 
 class Gate:
     def __init__(self, url: str, rate_limit: int = RATE_LIMIT, clock: Clock | None = None) -> None:
         self.db = Database(url, clock)
         self.writers = Writers(self.db, REACTIONS)
+        self.follower = Follower(self.db)
+        self.writers.on_commit.append(self.follower.hint)
         self._credentials = Credentials(self.db, rate_limit)
         self._log = structlog.get_logger().bind()
 
@@ -68,6 +54,7 @@ class Gate:
             yield self
         finally:
             chores.cancel()
+            self.follower.stop()
             await self.writers.drain()
             with contextlib.suppress(Unavailable):
                 await self._credentials.save_uses()
@@ -128,9 +115,46 @@ class Gate:
         async def who(reader: Reader) -> Caller:
             return reader.caller
 
+        return await self._look(Call(via), secret, who)
+
+    async def browse(self, secret: str | None, via: Via, work: Callable[[Ask, Caller], Awaitable[T]]) -> T:
+        """Let `work` run several queries on one snapshot, as a page does. Each is checked as if it came alone."""
         call = Call(via)
+
+        async def with_reader(reader: Reader) -> T:
+            async def ask(name: str, /, **args: Any) -> Any:
+                call.fault, call.args, reader.has_text = None, None, False
+                prepare(call, CATALOG, name, args, "query", None)
+                return await _answer(reader, call)
+
+            return await work(ask, reader.caller)
+
+        return await self._look(call, secret, with_reader)
+
+    async def rehearse(
+        self, secret: str | None, via: Via, commands: Mapping[str, tuple[str, dict[str, Any]]]
+    ) -> dict[str, Refusal | None]:
+        """What each command, given as its name and arguments, would be told now. Nothing is written."""
+        whole = Call(via)
+        async with self._as(whole, secret):
+            calls = {label: Call(via, whole.team, whole.token_id) for label in commands}
+            for label, (name, args) in commands.items():
+                prepare(calls[label], CATALOG, name, args, "command", None)
+            return await self.writers.submit(
+                whole.team, lambda tx: {label: writes.rehearse(tx, call) for label, call in calls.items()}
+            )
+
+    def changes(self, secret: str | None, via: Via, after: int | None) -> AsyncGenerator[list[Notice], None]:
+        """The change feed. It ends with a refusal as soon as the caller's token does."""
+
+        def identify() -> Awaitable[feed.Listener]:
+            return self._look(Call(via), secret, lambda reader: feed.listener(reader, after))
+
+        return feed.changes(self.follower, self.db.clock, identify, after)
+
+    async def _look(self, call: Call, secret: str | None, work: Callable[[Reader], Awaitable[T]]) -> T:
         async with self._as(call, secret):
-            return await self._read(call, who)
+            return await self._read(call, work)
 
     async def operate(self, team: str, decide: Callable[[Tx], T]) -> T:
         """Write as the operator, who has no token because they can reach the database."""

@@ -101,6 +101,7 @@ class Joined(Reply):
     ANYONE,
     positional=("invite",),
     credential="invite",
+    accepts=("invite",),
     replay=shown_once(Joined, "token", "Ask an admin for a new invitation."),
 )
 def accept_invite(tx: Tx, args: AcceptInvite) -> Joined:

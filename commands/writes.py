@@ -60,6 +60,20 @@ def decide(tx: Tx, call: Call) -> Reply | Refusal:
     return _labelled(tx, reply)
 
 
+def rehearse(tx: Tx, call: Call) -> Refusal | None:
+    """What a command would be told, with nothing written: how a page knows why a button is off."""
+    caller = identify(tx, call)
+    try:
+        authenticate(caller, call.action, tx.now)
+        action, args = admit(caller, call)
+        action.handler(tx, args)
+    except Refusal as refusal:
+        return refusal
+    finally:
+        tx.undo()
+    return None
+
+
 def refuse(tx: Tx, call: Call, refusal: Refusal) -> Refusal:
     """Drop whatever the call had done so far, and record the refusal in its place."""
     tx.undo()

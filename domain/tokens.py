@@ -11,9 +11,18 @@ from domain.agents import Scope
 from domain.events import Entry, Event, State, Unfoldable
 from domain.refusals import Refusal
 
-# An `api` token makes calls. An `invite` does one thing, once: it is traded for a token.
-Purpose = Literal["api", "invite"]
-Ending = Literal["revoked", "used", "replaced", "member_removed"]
+# `api` and `browser` tokens make calls. An `invite` or a `signin` link is traded for one of those, once.
+Purpose = Literal["api", "browser", "invite", "signin"]
+CALLING: tuple[Purpose, ...] = ("api", "browser")
+Ending = Literal["revoked", "used", "replaced", "signed_out", "member_removed"]
+
+# What each is called, and how to get another.
+PURPOSES: dict[Purpose, tuple[str, str]] = {
+    "api": ("token", "Get a new token from `token_create`, or from whoever gave you this one."),
+    "browser": ("browser session", "Sign in again."),
+    "invite": ("invitation", "Ask an admin for a new invitation."),
+    "signin": ("sign-in link", "Get another from `crewlog signin link`, or from `crewlog admin signin`."),
+}
 
 PREFIX = "crew_"
 SECRET = re.compile(PREFIX + "[0-9a-f]{48}")
@@ -37,6 +46,7 @@ class TokenCreated(Event, frozen=True, kw_only=True):
     expires_at: datetime | None = None
     team_wide: bool = False
     mcp_as_person: bool = False
+    parent: str | None = None  # the token that a link or a browser session came from
 
 
 class TokenRevoked(Event, frozen=True):
@@ -68,11 +78,8 @@ class Token(State, frozen=True):
 def require_live(token: Token, now: datetime) -> None:
     if not token.ended and not token.expired(now):
         return
-    if token.grant.purpose == "invite":
-        what, renew = "invitation", "Ask an admin for a new invitation, or run `crewlog admin signin`."
-    else:
-        what, renew = "token", "Get a new token from `token_create`, or from whoever gave you this one."
+    what, renew = PURPOSES[token.grant.purpose]
     if token.ended:
-        how = "has been used" if token.ended == "used" else "was revoked"
+        how = {"used": "has been used", "signed_out": "was signed out"}.get(token.ended, "was revoked")
         raise Refusal("token.revoked", f"This {what} {how}.", renew)
     raise Refusal("token.expired", f"This {what} has expired.", renew, expired_at=token.grant.expires_at)

@@ -3,6 +3,9 @@
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
 
+import msgspec
+from starlette.responses import Response
+
 from commands.arguments import too_large
 from commands.fields import LARGEST_REQUEST
 from domain.refusals import Refusal, invalid
@@ -42,3 +45,8 @@ def refusal_headers(refusal: Refusal) -> dict[str, str]:
         error = "" if refusal.rule == "token.missing" else ', error="invalid_token"'
         return {"www-authenticate": f'Bearer realm="crewlog"{error}'}
     return {"retry-after": str(refusal.facts["retry_after"])} if "retry_after" in refusal.facts else {}
+
+
+def problem(refusal: Refusal) -> Response:
+    """For endpoints that speak ASGI directly."""
+    return Response(msgspec.json.encode(refusal.body), refusal.status, refusal_headers(refusal), PROBLEM)

@@ -19,12 +19,11 @@ from mcp_types import (
     ListToolsResult,
     TextContent,
 )
-from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from commands.gate import Gatekeeper
+from commands.gate import Gate
 from domain.refusals import Refusal, invalid
-from mcp_server.http import PROBLEM, bearer, read_body, refusal_headers
+from mcp_server.http import bearer, problem, read_body
 from mcp_server.tools import ACTION_CALL, INSTRUCTIONS, tools_for
 
 _encode = msgspec.json.Encoder().encode
@@ -43,7 +42,7 @@ class _Exchange:
 
 
 class McpEndpoint:
-    def __init__(self, gate: Gatekeeper, hosts: list[str] | None, origins: list[str]) -> None:
+    def __init__(self, gate: Gate, hosts: list[str] | None, origins: list[str]) -> None:
         """`hosts` of None accepts any Host header."""
         self._gate = gate
         server: Server[Any] = Server(
@@ -74,7 +73,7 @@ class McpEndpoint:
                 await self._gate.call("", body, exchange.secret, "mcp")  # which records it
                 raise body
         except Refusal as refusal:
-            await _problem(refusal)(scope, receive, send)
+            await problem(refusal)(scope, receive, send)
             return
         unread: list[Message] = [{"type": "http.request", "body": _parseable(body)}]
 
@@ -85,7 +84,7 @@ class McpEndpoint:
             if message["type"] == "http.response.start":
                 await self._judge(exchange)
                 if exchange.refusal:
-                    await _problem(exchange.refusal)(scope, receive, send)
+                    await problem(exchange.refusal)(scope, receive, send)
             if not exchange.refusal:
                 await send(message)
 
@@ -147,7 +146,3 @@ def _unwrap(raw: dict[str, Any]) -> tuple[str, Any]:
     if inner and beside:
         return name, inner | beside if isinstance(inner, dict) else invalid("arguments", "must hold every argument")
     return name, inner or beside
-
-
-def _problem(refusal: Refusal) -> Response:
-    return Response(_encode(refusal.body), refusal.status, refusal_headers(refusal), PROBLEM)

@@ -40,6 +40,11 @@ OPEN_INVITES = keys(
     """SELECT id FROM views.tokens
        WHERE team = %(team)s AND holder = arg ->> 0 AND purpose = 'invite' AND NOT ended ORDER BY position"""
 )
+TOKENS_FROM = keys(
+    """SELECT id FROM views.tokens
+       WHERE team = %(team)s AND holder = arg ->> 0 AND NOT ended AND doc -> 'grant' ->> 'parent' = arg ->> 1
+       ORDER BY position"""
+)
 # Every token whose secret a person may have seen.
 TOKENS_OF_PERSON = keys(
     """SELECT id FROM views.tokens
@@ -87,6 +92,7 @@ async def read_caller(conn: Connection, team: str, token_id: str, via: Via) -> t
 class TokenInfo(Struct):
     token_id: str
     holder: str
+    purpose: Purpose
     status: Literal["live", "expired", "revoked"]
     scopes: tuple[Scope, ...] | None
     projects: tuple[str, ...]
@@ -116,7 +122,7 @@ async def tokens_of(reader: Reader, holders: list[str], most: int, before: int |
         """SELECT t.position, t.doc, u.at AS used
            FROM unnest(%(holders)s::text[]) AS h (holder), LATERAL (
                SELECT * FROM views.tokens
-               WHERE team = %(team)s AND holder = h.holder AND purpose <> 'invite' AND position < %(before)s
+               WHERE team = %(team)s AND holder = h.holder AND purpose IN ('api', 'browser') AND position < %(before)s
                ORDER BY position DESC LIMIT %(most)s) t
            LEFT JOIN crewlog.token_uses u ON u.team = t.team AND u.token_id = t.id
            ORDER BY t.position DESC""",
@@ -152,6 +158,7 @@ def describe(reader: Reader, row: TokenUse) -> TokenInfo:
     return TokenInfo(
         token_id=token.id,
         holder=grant.holder,
+        purpose=grant.purpose,
         status="revoked" if token.ended else "expired" if token.expired(reader.now) else "live",
         scopes=grant.scopes,
         projects=("*",) if grant.projects is None else grant.projects,

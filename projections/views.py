@@ -7,10 +7,11 @@ from domain.agents import Agent
 from domain.events import Change, State
 from domain.people import Person
 from domain.projects import Project
+from domain.refusals import Refused
 from domain.tasks.state import Task
 from domain.teams import Team
 from domain.tokens import Token
-from projections import agents, people, projects, teams, tokens
+from projections import agents, flow, people, projects, teams, tokens
 from projections.tables import Row
 from projections.tasks import rows as tasks
 
@@ -22,7 +23,8 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Project: [projects.project],
     Agent: [agents.project],
     Token: [tokens.project],
-    Task: [tasks.project],
+    Task: [tasks.project, flow.project_task],
+    Refused: [flow.project_refusal],
 }
 
 

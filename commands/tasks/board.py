@@ -8,6 +8,8 @@ from commands.tasks.shared import READ
 from domain.tasks.state import Stage, project_of
 from projections.reader import Reader
 from projections.tasks import board as view
+from projections.tasks.graph import Graph, graph
+from projections.tasks.history import History, history
 from projections.tasks.packet import Packet, read_packet
 
 
@@ -43,3 +45,23 @@ class GetTask(Input):
 async def get(reader: Reader, args: GetTask) -> Packet:
     """Read a task's packet: version, criteria, holder, checkpoint, next step, evidence and who can approve."""
     return await read_packet(reader, project_of(args.task), args.task, full=args.full)
+
+
+class ReadHistory(Paged):
+    task: TaskKey
+
+
+@query("task_history", READ, positional=("task",), rare=True)
+async def read_history(reader: Reader, args: ReadHistory) -> History:
+    """List what has happened to a task, newest first, with earlier checkpoints and review notes."""
+    return await history(reader, args.task, args.page)
+
+
+class ReadGraph(Input):
+    task: TaskKey
+
+
+@query("task_graph", READ, positional=("task",), rare=True)
+async def read_graph(reader: Reader, args: ReadGraph) -> Graph:
+    """Show a task's dependencies (level below 0) and the open tasks that wait on it (above 0), two steps out."""
+    return await graph(reader, args.task)

@@ -1,0 +1,65 @@
+"""Changes, as the feed tells them: that something happened, and never what was said."""
+
+from msgspec import Struct
+from msgspec.json import Decoder
+
+from domain.access import PERSON, READER, Access, Caller, allows
+from projections.lookups import Connection
+
+_ACCESS_KINDS = ("person", "agent", "token")
+_AUDITS = Access(person_only=True, role="maintainer", team_roles=("auditor",))
+
+
+class Notice(Struct, frozen=True, array_like=True, gc=False):
+    position: int
+    type: str
+    subject: str | None
+    project: str | None
+    kind: str  # of its aggregate
+    person: str  # behind it
+
+
+_decode = Decoder(list[Notice]).decode
+
+
+async def notices_after(conn: Connection, team: str, after: int, most: int) -> list[Notice]:
+    cursor = await conn.execute(
+        """SELECT coalesce(json_agg(json_build_array(position, type, subject, project, split_part(stream, ':', 1),
+                                                     coalesce(on_behalf_of, actor)) ORDER BY position), '[]')::text
+           FROM crewlog.events WHERE team = %s AND position > %s AND position <= %s""",
+        (team, after, after + most),
+    )
+    [(found,)] = await cursor.fetchall()
+    return _decode(found)
+
+
+async def positions(conn: Connection, teams: list[str]) -> dict[str, int]:
+    cursor = await conn.execute("SELECT team, position FROM crewlog.heads WHERE team = ANY(%s)", (teams,))
+    return dict(await cursor.fetchall())
+
+
+class Audience:
+    """Which changes one caller hears of: those that some query would show them."""
+
+    def __init__(self, caller: Caller) -> None:
+        self.caller = caller
+        self._person = allows(caller, PERSON)
+        self._reads = allows(caller, READER)
+        self._oversees = self._person and caller.person.role in ("admin", "auditor")
+        self._depends_on = {caller.token.id, caller.handle, caller.person.id, caller.minter.id}
+
+    def outdated_by(self, notice: Notice) -> bool:
+        return notice.kind in _ACCESS_KINDS and notice.subject in self._depends_on
+
+    def hears(self, notice: Notice) -> bool:
+        caller = self.caller
+        role = caller.role_in(notice.project) if notice.project and self._reads else None
+        if notice.kind == "refusal":
+            if notice.project is None:
+                return self._oversees
+            return bool(role) and allows(caller, _AUDITS, notice.project)
+        if notice.project:
+            return bool(role) or (self._oversees and notice.kind in ("project", "person"))
+        if notice.kind in ("person", "agent"):
+            return self._person
+        return self._oversees or (self._person and notice.person == caller.person.id)

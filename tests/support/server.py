@@ -55,6 +55,10 @@ class Server(uvicorn.Server):
         finally:
             self.ready.set()
 
+    async def shutdown(self, sockets=None):
+        self.gate.follower.stop()
+        await super().shutdown(sockets)
+
     def wait(self, coroutine):
         """Run a coroutine on the server's loop."""
         return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(60)

@@ -14,7 +14,7 @@ from api.replies import encode
 from commands.gate import Gate
 from domain.events import Via
 from domain.refusals import Refusal, invalid
-from mcp_server.http import bearer, problem
+from mcp_server.http import bearer, hung_up, problem
 from projections.changes import Notice
 
 COOKIE = "crewlog_session"
@@ -40,7 +40,7 @@ def route(gate: Gate) -> ASGIRouteHandler:
             await problem(refusal)(scope, receive, send)  # type: ignore[arg-type]
             return
         async with contextlib.aclosing(feed):
-            tasks = [asyncio.create_task(_stream(feed, send)), asyncio.create_task(_disconnect(receive))]
+            tasks = [asyncio.create_task(_stream(feed, send)), asyncio.create_task(hung_up(receive))]
             try:
                 await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -79,8 +79,3 @@ async def _stream(feed: AsyncGenerator[list[Notice], None], send: Send) -> None:
 def _frame(notice: Notice) -> bytes:
     data = encode({"position": notice.position, "type": notice.type, "subject": notice.subject})
     return b"id: %d\ndata: %b\n\n" % (notice.position, data)
-
-
-async def _disconnect(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass

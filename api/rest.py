@@ -12,14 +12,14 @@ from api.replies import answer, refused
 from commands.gate import Gate
 from commands.log.database import Unavailable
 from domain.refusals import Refusal
-from mcp_server.http import bearer, header, read_body
+from mcp_server.http import bearer, header, hung_up, read_body
 
 
 def routes(gate: Gate) -> list[HTTPRouteHandler]:
     async def call(request: Request[Any, Any, Any], raw: object, kind: str, key: str | None = None) -> Response[bytes]:
         action, secret = request.path_params["action"], bearer(request.scope["headers"])
         try:
-            return answer(await gate.call(action, raw, secret, "rest", kind, key))
+            return answer(await gate.call(action, raw, secret, "rest", kind, key, lambda: hung_up(request.receive)))
         except Refusal as refusal:
             return refused(refusal)
 

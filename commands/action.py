@@ -25,11 +25,19 @@ class Replay:
     restore: Callable[[Tx, Any], Reply]
 
 
+@dataclass(frozen=True)
+class Wait:
+    """For an action that takes `wait_seconds`. A reply's `retry_at`, if it has one, also ends a sleep."""
+
+    on: Callable[[Any], list[str] | None]  # the subjects whose events could change a reply; None if it is final
+
+
 class Options(TypedDict, total=False):
     positional: tuple[str, ...]
     rare: bool
     destructive: bool
     replay: Replay
+    wait: Wait
     credential: str
     accepts: tuple[Purpose, ...]
 
@@ -44,6 +52,7 @@ class Action:
     rare: bool = False  # a worker is not listed it, and reaches it through `action_call`
     destructive: bool = False  # it takes something away for good
     replay: Replay | None = None
+    wait: Wait | None = None
     credential: str | None = None  # the argument whose secret stands in for a token
     accepts: tuple[Purpose, ...] = CALLING
 

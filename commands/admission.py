@@ -11,7 +11,7 @@ import msgspec
 from commands import arguments
 from commands.action import Action
 from commands.fields import Command, Input
-from domain.access import Caller, check, check_credential
+from domain.access import Access, Caller, check, check_credential
 from domain.events import Via
 from domain.refusals import Refusal, invalid, listed
 from domain.tasks.state import project_of
@@ -20,6 +20,7 @@ from domain.tokens import CALLING, PURPOSES, require_live
 _USES = {
     "api": "Send it as `Authorization: Bearer`.",
     "browser": "It works only as the web pages' cookie. Get a token from `token_create`.",
+    "run": "Send it as `Authorization: Bearer`.",
     "invite": "Trade it for a token with `invite_accept`, or open it at /signin.",
     "signin": "Open it in a browser.",
 }
@@ -37,6 +38,7 @@ class Call:
     fault: Refusal | None = None
     key: str | None = None
     fingerprint: str = ""
+    position: int = 0  # of the log, when it was last judged
     implies_project: bool = False  # it is filled in each time that the call is decided, from that moment's roles
 
     @property
@@ -78,7 +80,7 @@ def _find(catalog: Mapping[str, Action], name: str, kind: str | None) -> Action:
         near = arguments.nearest(name, catalog)
         next = f"Did you mean `{near}`?" if near else "Search for it with `action_find`."
         raise Refusal("action.unknown", f"No action is called {arguments.quotable(name)}.", next)
-    if kind and kind != action.kind:
+    if kind and kind != action.kind and not (action.wait and kind == "command"):
         route = f"POST /api/commands/{name}" if action.kind == "command" else f"GET /api/queries/{name}"
         raise Refusal("action.unknown", f"{name} is a {action.kind}, not a {kind}.", f"Call {route}.")
     return action
@@ -107,15 +109,15 @@ def admit(caller: Caller, call: Call, implied: str | None = None) -> tuple[Actio
         raise call.fault
     if call.implies_project:
         check_credential(caller, action.access)
-        setattr(args, "project", implied or _only_project(caller, action))  # noqa: B010 - only some inputs have it
+        setattr(args, "project", implied or only_project(caller, action.access))  # noqa: B010 - only some inputs have it
     check(caller, action.access, call.project, call.task)
     return action, args
 
 
-def _only_project(caller: Caller, action: Action) -> str:
+def only_project(caller: Caller, access: Access) -> str:
     projects = caller.projects() or []
     if len(projects) == 1:
         return projects[0]
-    check(caller, action.access)
+    check(caller, access)
     next = f"Name one of yours: {listed(projects)}." if projects else "Name the project."
     raise invalid("project", "is required unless you have exactly one", next)

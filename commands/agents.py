@@ -2,9 +2,12 @@
 
 from typing import Annotated
 
+from msgspec import Meta
+
 from commands.action import command, query
 from commands.fields import Command, Handle, Paged, Version, about
 from commands.log.batch import Tx
+from commands.tasks.shared import held_by
 from domain.access import PERSON, TEAMMATE, Caller
 from domain.agents import (
     OWN_AGENT,
@@ -19,10 +22,8 @@ from domain.agents import (
 )
 from domain.people import Person, handle_taken, present
 from domain.refusals import Refusal, invalid
-from domain.tasks.state import Task
 from projections import agents as view
 from projections.reader import Reader, Reply
-from projections.tasks.rows import HELD_BY
 
 Kind = Annotated[AgentKind, about("script is for dashboards and CI.")]
 Owner = Annotated[Handle, about("The person who answers for it. Only an admin names someone else.")]
@@ -63,11 +64,16 @@ class UpdateAgent(Command):
     owner: Owner | None = None
     capabilities: Capabilities | None = None
     paused: Annotated[bool, about("A paused agent's calls are refused.")] | None = None
+    open: Annotated[bool, about("Its owner only: let others wake this personal agent.")] | None = None
+    runs_per_day: (
+        Annotated[int, Meta(ge=1, le=100_000), about("Runs it may start in a UTC day; 100 at first.")] | None
+    ) = None
+    minutes_per_run: Annotated[int, Meta(ge=1, le=1440), about("How long a run may last; 60 at first.")] | None = None
 
 
 @command("agent_update", TEAMMATE, positional=("handle",))
 def update(tx: Tx, args: UpdateAgent) -> SavedAgent:
-    """Change an agent's capabilities, owner or kind, or pause it. It takes effect on the agent's next call."""
+    """Change an agent's capabilities, owner, kind or budgets, or pause it. It takes effect on the agent's next call."""
     agent = require_agent(tx.get(Agent, args.handle), args.handle)
     _may_edit(tx.caller, agent, args)
     owner, holding = (None if args.owner == agent.owner else args.owner), []
@@ -75,8 +81,7 @@ def update(tx: Tx, args: UpdateAgent) -> SavedAgent:
         _may_give(tx, owner)
         if agent.id.endswith(OWN_AGENT):
             raise invalid("owner", f"cannot change, because {agent.id} is how {agent.owner}'s own tokens act")
-        tx.settle(Task)
-        holding = tx.ask(HELD_BY, agent.id)
+        holding = [task.id for task in held_by(tx, agent.id)]
     if args.version != agent.version:
         raise Refusal(
             "version.stale",
@@ -85,7 +90,10 @@ def update(tx: Tx, args: UpdateAgent) -> SavedAgent:
             version=agent.version,
         )
     capabilities = None if args.capabilities is None else tuple(sorted(set(args.capabilities)))
-    agent = tx.emit(agent, AgentUpdated(args.kind, owner, capabilities, args.paused, tuple(holding)))
+    budget = args.runs_per_day, args.minutes_per_run
+    agent = tx.emit(
+        agent, AgentUpdated(args.kind, owner, capabilities, args.paused, tuple(holding), args.open, *budget)
+    )
     return SavedAgent(agent.id, agent.version)
 
 
@@ -96,11 +104,13 @@ def _may_give(tx: Tx, owner: str) -> None:
 
 
 def _may_edit(caller: Caller, agent: Agent, args: UpdateAgent) -> None:
+    if args.open and not agent.open and agent.owner != caller.handle:
+        raise Refusal("access.role", f"{agent.id} runs on {agent.owner}'s machine: only they open it.", "Ask them.")
     if caller.is_admin:
         return
     if agent.owner != caller.handle:
         raise Refusal("access.role", f"Only {agent.owner} or an admin changes {agent.id}.", "Ask one of them.")
-    if not agent.personal and (args.kind or args.capabilities is not None):
+    if not agent.personal and (args.kind or args.capabilities is not None or args.runs_per_day or args.minutes_per_run):
         raise Refusal("access.role", f"{agent.id} is a team agent: its owner may only pause it.", "Ask an admin.")
 
 

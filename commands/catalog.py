@@ -4,12 +4,14 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from commands import agents, audit, flow, people, projects, signin, teams, tokens
+from commands import agents, audit, flow, inbox, people, projects, signin, teams, tokens
 from commands.action import Action, query
 from commands.fields import Input, Title, about
 from commands.log.batch import Reaction
 from commands.schemas import Schema, without
-from commands.tasks import board, claims, create, leavers, review, work
+from commands.talk import chat, comments, questions
+from commands.tasks import assign, board, claims, create, leavers, review, work
+from commands.wakes import delivery, raising, runs
 from domain.access import ANYONE, Caller, allows
 from projections.reader import Reader, View
 
@@ -51,7 +53,28 @@ def usable(caller: Caller) -> list[Action]:
     return [action for action in WITH_TOKEN.values() if allows(caller, action.access)]
 
 
-_FEATURES = (board, create, claims, work, review, flow, audit, teams, people, projects, agents, tokens, signin)
+_FEATURES = (
+    inbox,
+    board,
+    create,
+    claims,
+    work,
+    review,
+    assign,
+    comments,
+    questions,
+    chat,
+    delivery,
+    runs,
+    flow,
+    audit,
+    teams,
+    people,
+    projects,
+    agents,
+    tokens,
+    signin,
+)
 CATALOG: dict[str, Action] = {
     action.name: action
     for action in (*(value for feature in _FEATURES for value in vars(feature).values()), find)
@@ -60,4 +83,9 @@ CATALOG: dict[str, Action] = {
 # All that MCP offers. The rest trade a one-time secret for a person's token, which a model must not be handed.
 WITH_TOKEN = {name: action for name, action in CATALOG.items() if not action.credential}
 
-REACTIONS: tuple[Reaction, ...] = (leavers.hand_back, tokens.end_a_leavers, signin.end_what_came_from_it)
+REACTIONS: tuple[Reaction, ...] = (
+    leavers.hand_back,
+    tokens.end_a_leavers,
+    signin.end_what_came_from_it,
+    raising.when_claimable,
+)

@@ -8,7 +8,7 @@ from eventsourcing.application import LRUCache
 
 from commands.log import sql
 from commands.log.database import Database
-from commands.log.records import UseRow
+from commands.log.records import SeenRow
 from commands.writes import FLOOD_PAUSE
 from domain.refusals import Refusal
 from domain.tokens import SECRET, secret_hash
@@ -34,7 +34,7 @@ class Credentials:
         self._db = db
         self.rate_limit = rate_limit
         self._known: LRUCache[str, Known] = LRUCache(_REMEMBERED)
-        self.unsaved_uses: dict[tuple[str, str], datetime] = {}
+        self.just_seen: dict[tuple[str, str], datetime] = {}
 
     async def find(self, secret: str | None) -> Known:
         if not secret:
@@ -88,16 +88,16 @@ class Credentials:
         return True
 
     def used(self, known: Known) -> None:
-        self.unsaved_uses[known.team, known.token_id] = self._db.clock.now()
+        self.just_seen[known.team, known.token_id] = self._db.clock.now()
 
-    async def save_uses(self) -> None:
-        saving = sorted(self.unsaved_uses.items())  # one order everywhere, so that processes cannot deadlock
+    async def save_seen(self) -> None:
+        saving = sorted(self.just_seen.items())  # one order everywhere, so that processes cannot deadlock
         teams: dict[str, Rows] = {}
-        for (team, token_id), at in saving:
-            teams.setdefault(team, Rows()).add([UseRow(token_id, at)])
+        for (team, key), at in saving:
+            teams.setdefault(team, Rows()).add([SeenRow(key, at)])
         for team, rows in teams.items():
             async with self._db.writing() as conn:
                 await sql.write(conn, team, rows)
-        for token, at in saving:
-            if self.unsaved_uses.get(token) == at:
-                del self.unsaved_uses[token]
+        for seen, at in saving:
+            if self.just_seen.get(seen) == at:
+                del self.just_seen[seen]

@@ -27,6 +27,7 @@ _PROJECT = "a project key such as WEB: a letter, then up to 19 letters, digits o
 _HANDLE = "a handle: up to 40 letters, digits, dots, dashes or underscores, starting with a letter or digit"
 
 Title = Annotated[str, Meta(max_length=500, extra_json_schema=_TEXT)]
+Line = Annotated[str, Meta(max_length=200, extra_json_schema=_TEXT)]
 Prose = Annotated[str, Meta(max_length=100_000, extra_json_schema=_TEXT)]
 
 ProjectKey = Annotated[str, shaped(f"^{_KEY}$", _PROJECT, "upper")]
@@ -57,6 +58,7 @@ Https = Annotated[
 
 Version = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Position = Annotated[int, Meta(ge=0, le=2**62)]
+WaitSeconds = Annotated[int, Meta(ge=0, le=50), about("How long to wait, from 0 (the default) to 50.")]
 Moment = Annotated[datetime, Meta(tz=True)]
 
 

@@ -19,6 +19,7 @@ from commands.log.batch import Tx
 from commands.log.database import Clock, Database, Unavailable
 from commands.log.follower import Follower
 from commands.log.writer import Writers
+from commands.waits import Gone, patiently
 from domain.access import Caller
 from domain.events import Origin, Via
 from domain.refusals import Refusal
@@ -57,7 +58,7 @@ class Gate:
             self.follower.stop()
             await self.writers.drain()
             with contextlib.suppress(Unavailable):
-                await self._credentials.save_uses()
+                await self._credentials.save_seen()
             await self.db.close()
 
     async def healthy(self) -> bool:
@@ -71,6 +72,7 @@ class Gate:
         via: Via,
         kind: str | None = None,
         key: str | None = None,
+        gone: Gone | None = None,
     ) -> Reply:
         """Run an action.
 
@@ -83,9 +85,9 @@ class Gate:
             if call.action and call.action.credential:
                 secret = _credential(call, call.action.credential)
             async with self._as(call, secret):
-                if call.action and call.action.kind == "command":
-                    return await self._write(call)
-                return await self._read(call, lambda reader: _answer(reader, call))
+                if call.action and call.action.wait:
+                    return await patiently(call, lambda: self._run(call), self.follower, self.db.clock, gone)
+                return await self._run(call)
         except Refusal as refusal:
             rule = refusal.rule
             raise
@@ -193,10 +195,19 @@ class Gate:
             await self._record(call, refusal)
         raise refusal
 
+    def _run(self, call: Call) -> Awaitable[Reply]:
+        if call.action and call.action.kind == "command":
+            return self._write(call)
+        return self._read(call, lambda reader: _answer(reader, call))
+
     async def _write(self, call: Call) -> Reply:
-        outcome, tx = await self.writers.submit(call.team, lambda tx: (writes.decide(tx, call), tx))
+        outcome, tx, call.position = await self.writers.submit(
+            call.team, lambda tx: (writes.decide(tx, call), tx, tx.position)
+        )
         if isinstance(outcome, Refusal):
             raise outcome
+        for key in tx.seen:
+            self._credentials.just_seen[call.team, key] = tx.now
         for team, operation in tx.elsewhere:
             await self.writers.submit(team, partial(_on_behalf, tx.origin, operation))
         return outcome
@@ -208,7 +219,7 @@ class Gate:
                 caller, position, at = await read_caller(conn, call.team, call.token_id, call.via)
                 now = max(self.db.clock.now(), at)
                 authenticate(caller, call.action, now)
-                return await work(Reader(conn, call.team, caller, position, now, self._credentials.unsaved_uses))
+                return await work(Reader(conn, call.team, caller, position, now, self._credentials.just_seen))
             finally:
                 if not conn.broken:
                     await conn.execute("COMMIT")  # not ROLLBACK, after which psycopg prepares everything again
@@ -235,7 +246,7 @@ class Gate:
             self.writers.drop_idle()
             try:
                 await self.db.sync_clock()
-                await self._credentials.save_uses()
+                await self._credentials.save_seen()
                 forgotten = _MEMOS_AT_ONCE
                 while forgotten == _MEMOS_AT_ONCE:
                     async with self.db.writing() as conn:
@@ -249,7 +260,7 @@ class Gate:
 async def _answer(reader: Reader, call: Call) -> Reply:
     action, args = admit(reader.caller, call)
     view: View = await action.handler(reader, args)
-    view.position = reader.position
+    view.position = call.position = reader.position
     if reader.has_text:
         view.notice = NOTICE
     return view

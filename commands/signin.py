@@ -47,7 +47,7 @@ def issue(tx: Tx, person: str, purpose: Purpose, lasts: timedelta, source: Token
 def end_what_came_from_it(tx: Tx, change: Change) -> None:
     token, event = change.after, change.entry.event
     revoked = isinstance(event, TokenRevoked) and event.why == "revoked"
-    if revoked and isinstance(token, Token) and token.grant.purpose == "api" and not token.grant.for_agent:
+    if revoked and isinstance(token, Token) and token.grant.purpose == "api":
         tx.settle(Token)
         end(tx, tx.ask(TOKENS_FROM, token.grant.holder, token.id), "revoked")
 

@@ -54,7 +54,8 @@ def decide(tx: Tx, call: Call) -> Reply | Refusal:
         if key:
             tx.remember(key, _Receipt(call.fingerprint, call.project, refusal=refusal.body), REMEMBERED)
         return refusal
-    if key:
+    # An unfinished wait is not an outcome: its repeat should look again.
+    if key and not (action.wait and action.wait.on(reply)):
         kept = action.replay.keep(reply) if action.replay else reply
         tx.remember(key, _Receipt(call.fingerprint, call.project, kept), REMEMBERED)
     return _labelled(tx, reply)

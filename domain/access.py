@@ -41,6 +41,11 @@ class Caller(Struct, frozen=True):
         return (self.agent or self.person).id
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """Whose assignments are its own. A person's own agent is only the way that their token acts."""
+        return tuple(dict.fromkeys((self.handle, self.handle.removesuffix(OWN_AGENT))))
+
+    @property
     def origin(self) -> Origin:
         if self.agent:
             return Origin(self.agent.id, "agent", self.token.id, self.person.id, self.via)
@@ -54,6 +59,14 @@ class Caller(Struct, frozen=True):
     @property
     def is_admin(self) -> bool:
         return self.person.role == "admin"
+
+    @property
+    def requester(self) -> Person:
+        """The person whose request this call serves."""
+        return self.minter if self.token.grant.run else self.person
+
+    def works_in(self, project: str) -> bool:
+        return RANK[self.role_in(project)] >= RANK["member"]
 
     def lists(self, project: str) -> bool:
         return self.token.grant.projects is None or project in self.token.grant.projects

@@ -10,9 +10,33 @@ from domain.refusals import Refusal, invalid
 AgentKind = Literal["coding", "script"]
 
 # Capabilities on agents and scopes on tokens share this vocabulary.
-Scope = Literal["tasks:read", "tasks:write"]
+Scope = Literal[
+    "tasks:read",
+    "tasks:write",
+    "comments:read",
+    "comments:write",
+    "questions:ask",
+    "chat:read",
+    "chat:write",
+    "wakes:run",
+    "sessions:write",
+]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
-WORKER: tuple[Scope, ...] = ("tasks:read", "tasks:write")
+WORKER: tuple[Scope, ...] = (
+    "chat:read",
+    "chat:write",
+    "comments:read",
+    "comments:write",
+    "questions:ask",
+    "sessions:write",
+    "tasks:read",
+    "tasks:write",
+    "wakes:run",
+)
+CHAT_RUN: tuple[Scope, ...] = ("chat:read", "chat:write", "comments:read", "sessions:write", "tasks:read")
+
+RUNS_PER_DAY = 100
+MINUTES_PER_RUN = 60
 
 # `ana.agent` is who Ana's token acts as when a model holds it. No one can create such a handle.
 OWN_AGENT = ".agent"
@@ -35,6 +59,9 @@ class AgentUpdated(Event, frozen=True):
     capabilities: tuple[Scope, ...] | None = None
     paused: bool | None = None
     holding: tuple[str, ...] = ()
+    open: bool | None = None
+    runs_per_day: int | None = None
+    minutes_per_run: int | None = None
 
 
 class Agent(State, frozen=True):
@@ -44,6 +71,9 @@ class Agent(State, frozen=True):
     personal: bool
     capabilities: tuple[Scope, ...]
     paused: bool = False
+    open: bool = False  # a personal agent that others may wake
+    runs_per_day: int = RUNS_PER_DAY
+    minutes_per_run: int = MINUTES_PER_RUN
     # (task, person) for each owner who took it on mid-attempt. Kept here so the task's version stands still.
     inherited: tuple[tuple[str, str], ...] = ()
 
@@ -62,6 +92,9 @@ class Agent(State, frozen=True):
                 owner=owner,
                 capabilities=self.capabilities if event.capabilities is None else event.capabilities,
                 paused=self.paused if event.paused is None else event.paused,
+                open=self.open and owner == self.owner if event.open is None else event.open,
+                runs_per_day=event.runs_per_day or self.runs_per_day,
+                minutes_per_run=event.minutes_per_run or self.minutes_per_run,
                 inherited=self.inherited + tuple((task, owner) for task in event.holding),
             )
         raise Unfoldable(entry)

@@ -3,15 +3,22 @@
 from msgspec.structs import replace
 
 from domain.agents import Agent
+from domain.alerts import Alarm, Dismissal
+from domain.chat import Message
 from domain.events import Entry, Event, State
 from domain.people import Person
 from domain.projects import Project
 from domain.refusals import Refused
 from domain.tasks.state import Task
 from domain.teams import Team
+from domain.threads import Thread
 from domain.tokens import Token
+from domain.wakes import Wake
 
-KINDS: dict[str, type[State]] = {kind.KIND: kind for kind in (Team, Person, Project, Agent, Token, Task, Refused)}
+KINDS: dict[str, type[State]] = {
+    kind.KIND: kind
+    for kind in (Team, Person, Project, Agent, Token, Task, Thread, Message, Wake, Alarm, Dismissal, Refused)
+}
 TOPICS: dict[str, type[Event]] = {event.TOPIC: event for event in Event.__subclasses__()}
 
 

@@ -53,9 +53,20 @@ class State(Struct, frozen=True, omit_defaults=True, kw_only=True):
     """An aggregate. Its stream is `KIND:id`, and its version is that stream's sequence number."""
 
     KIND: ClassVar[str]
+    CACHED: ClassVar[bool] = True  # off for kinds that are many and seldom read again
 
     id: str
     version: int = 0
+
+    @property
+    def subject(self) -> str:
+        """What its events are about, for the audit view and for those who wait."""
+        return self.id
+
+    @classmethod
+    def blank(cls, id: str) -> Self | None:
+        """The state of a stream with no events, for kinds that are never created as such."""
+        return None
 
     @classmethod
     def begin(cls, entry: Entry) -> Self:

@@ -18,13 +18,18 @@ RULES: dict[str, tuple[int, str]] = {
     "access.role": (403, "The role of the person behind the call does not allow it."),
     "access.person_only": (403, "Only a person, with a token that is not narrowed, may do this."),
     "access.paused": (403, "The agent is paused."),
+    "access.run": (403, "A run's token does not reach beyond the wake that it serves."),
     "review.contributor": (403, "The approver had a part in the work."),
     "action.unknown": (404, "No action has that name."),
     "task.not_found": (404, "The task does not exist, or the caller cannot read its project."),
     "member.not_found": (404, "No such person or agent is in the team."),
     "token.not_found": (404, "No token has that id."),
+    "question.not_found": (404, "The task has no such question."),
+    "wake.not_found": (404, "The wake does not exist, or is not the caller's."),
+    "item.not_found": (404, "The caller's inbox has no such item."),
     "version.stale": (409, "The task or agent has changed since the caller read it."),
     "task.claimed": (409, "Another attempt holds the task."),
+    "task.assigned": (409, "The task is reserved for someone else."),
     "task.closed": (409, "The task is done or cancelled."),
     "task.state": (409, "The task's state does not allow the action."),
     "task.dependencies": (409, "A dependency is not done, or is cancelled."),
@@ -36,6 +41,10 @@ RULES: dict[str, tuple[int, str]] = {
     "review.revision": (409, "The revision is not the submitted one."),
     "review.evidence": (409, "A criterion has no passing evidence, or an item failed."),
     "review.guidance": (409, "The project's guidance changed after the submission."),
+    "question.answered": (409, "The question has an answer already."),
+    "question.limit": (409, "The task has ten open questions."),
+    "wake.answered": (409, "The chat run has given its one reply."),
+    "wake.superseded": (409, "That run of the wake is over."),
     "member.last": (409, "The team would have no admin, or a project no maintainer."),
     "member.exists": (409, "The handle is taken."),
     "project.exists": (409, "The project key is taken."),
@@ -83,6 +92,7 @@ class Refused(State, frozen=True):
     """Each refusal is a stream of its own, so it changes no version and needs nothing loaded."""
 
     KIND = "refusal"
+    CACHED = False
 
     @classmethod
     def begin(cls, entry: Entry) -> Self:

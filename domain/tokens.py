@@ -5,21 +5,23 @@ from datetime import datetime
 from hashlib import sha256
 from typing import Literal, Self
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from domain.agents import Scope
 from domain.events import Entry, Event, State, Unfoldable
 from domain.refusals import Refusal
 
-# `api` and `browser` tokens make calls. An `invite` or a `signin` link is traded for one of those, once.
-Purpose = Literal["api", "browser", "invite", "signin"]
-CALLING: tuple[Purpose, ...] = ("api", "browser")
-Ending = Literal["revoked", "used", "replaced", "signed_out", "member_removed"]
+# `api`, `browser` and `run` tokens make calls. An `invite` or a `signin` link is traded for one of those, once.
+Purpose = Literal["api", "browser", "run", "invite", "signin"]
+CALLING: tuple[Purpose, ...] = ("api", "browser", "run")
+Ending = Literal["revoked", "used", "replaced", "signed_out", "run_ended", "member_removed"]
 
 # What each is called, and how to get another.
 PURPOSES: dict[Purpose, tuple[str, str]] = {
     "api": ("token", "Get a new token from `token_create`, or from whoever gave you this one."),
     "browser": ("browser session", "Sign in again."),
+    "run": ("run's token", "Stop: the run is over."),
     "invite": ("invitation", "Ask an admin for a new invitation."),
     "signin": ("sign-in link", "Get another from `crewlog signin link`, or from `crewlog admin signin`."),
 }
@@ -30,6 +32,14 @@ SECRET = re.compile(PREFIX + "[0-9a-f]{48}")
 
 def secret_hash(secret: str) -> str:
     return sha256(secret.encode()).hexdigest()
+
+
+class Run(Struct, frozen=True):
+    """The wake that a run's token serves."""
+
+    wake: str
+    place: str
+    chat: bool
 
 
 class TokenCreated(Event, frozen=True, kw_only=True):
@@ -46,7 +56,8 @@ class TokenCreated(Event, frozen=True, kw_only=True):
     expires_at: datetime | None = None
     team_wide: bool = False
     mcp_as_person: bool = False
-    parent: str | None = None  # the token that a link or a browser session came from
+    parent: str | None = None  # the token that a link, a browser session or a run's token came from
+    run: Run | None = None
 
 
 class TokenRevoked(Event, frozen=True):

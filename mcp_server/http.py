@@ -40,6 +40,11 @@ async def read_body(receive: Callable[[], Awaitable[Mapping[str, Any]]]) -> byte
             return bytes(body) if size <= LARGEST_REQUEST else too_large()
 
 
+async def hung_up(receive: Callable[[], Awaitable[Mapping[str, Any]]]) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
 def refusal_headers(refusal: Refusal) -> dict[str, str]:
     if refusal.status == 401:
         error = "" if refusal.rule == "token.missing" else ', error="invalid_token"'

@@ -23,7 +23,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from commands.gate import Gate
 from domain.refusals import Refusal, invalid
-from mcp_server.http import bearer, problem, read_body
+from mcp_server.http import bearer, hung_up, problem, read_body
 from mcp_server.tools import ACTION_CALL, INSTRUCTIONS, tools_for
 
 _encode = msgspec.json.Encoder().encode
@@ -37,6 +37,7 @@ class _Exchange:
     """One HTTP request, as its handler and its response both see it."""
 
     secret: str | None
+    receive: Receive
     judged: bool = False  # the gate has seen the token
     refusal: Refusal | None = None  # to be sent as an HTTP status, in place of the SDK's response
 
@@ -65,7 +66,7 @@ class McpEndpoint:
         return self._manager.run()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        exchange = scope["crewlog"] = _Exchange(bearer(scope["headers"]))
+        exchange = scope["crewlog"] = _Exchange(bearer(scope["headers"]), receive)
         body = await read_body(receive)
         try:
             await self._gate.recognise(exchange.secret)
@@ -111,7 +112,7 @@ class McpEndpoint:
         direct, arguments = params.name != ACTION_CALL.name, params.arguments or {}
         name, raw = (params.name, arguments) if direct else _unwrap(arguments)
         try:
-            reply = await self._gate.call(name, raw, exchange.secret, "mcp")
+            reply = await self._gate.call(name, raw, exchange.secret, "mcp", gone=lambda: hung_up(exchange.receive))
         except Refusal as refusal:
             if refusal.status == 401:
                 exchange.refusal = refusal

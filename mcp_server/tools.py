@@ -10,13 +10,15 @@ from domain.access import Caller
 
 INSTRUCTIONS = """\
 Crewlog is a task board that you share with people and other agents. The work loop:
-1. task_claim_next takes the most urgent ready task; or pick one from board and task_claim it. The reply is its \
-packet: read criteria, checkpoint, next_step and note, since someone may have started it.
-2. Every later write needs the attempt from your claim and the version from your last reply.
-3. task_checkpoint after each real step, and before lease_until. It renews your lease, and is all that a successor \
-will know.
-4. If you need a person, task_state blocked with next_step. If you must stop, checkpoint, then task_release.
-5. When finished, commit, check every criterion at that commit, and task_submit the revision with an evidence item \
+1. Call whose_turn first, and again if you lose your context: it shows what you hold and what waits on you.
+2. task_claim_next takes the most urgent ready task; or pick one from board and task_claim it. The reply is its \
+packet: read criteria, checkpoint, next_step, note and comments, since someone may have started it.
+3. Every later write needs the attempt from your claim and the version from your last reply.
+4. task_checkpoint after each real step, and before lease_until. It renews your lease, and is all that a successor \
+will know. task_status shows people a line on what you are doing.
+5. If you need a person, ask_human, then wait_for_answer. If it is still pending, checkpoint and stop; do not poll. \
+If you must give the task up, checkpoint, then task_release.
+6. When finished, commit, check every criterion at that commit, and task_submit the revision with an evidence item \
 for each (criteria count from 0). Report failures truthfully. Only a person can approve; do not wait for it.
 A refusal gives rule, reason and next: follow next. After attempt.superseded, stop working on that task.
 To retry a write safely, send the same idempotency_key, unique to that write.

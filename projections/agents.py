@@ -9,6 +9,7 @@ from msgspec import Struct
 from domain.agents import Agent, AgentKind, Scope
 from domain.events import Change
 from projections.lookups import Lookup
+from projections.presence import Presence, presence
 from projections.reader import PAGE_BYTES, Page, Reader, View
 from projections.tables import Row
 from projections.tokens import TokenInfo, describe, last_uses, oversees, tokens_of
@@ -40,6 +41,10 @@ class AgentInfo(Struct):
     owner: str
     personal: bool
     paused: bool
+    open: bool
+    presence: Presence
+    runs_per_day: int
+    minutes_per_run: int
     capabilities: tuple[Scope, ...]
     last_used_at: datetime | None
     tokens: list[TokenInfo]
@@ -63,6 +68,7 @@ async def agents(reader: Reader, page: Page) -> Agents:
     for row in await tokens_of(reader, overseen, RECENT_TOKENS + 1):
         tokens[row.doc.grant.holder].append(describe(reader, row))
     used = await last_uses(reader, overseen)
+    about = await presence(reader, list(tokens))
     items = [
         AgentInfo(
             agent.id,
@@ -71,6 +77,10 @@ async def agents(reader: Reader, page: Page) -> Agents:
             agent.owner,
             agent.personal,
             agent.paused,
+            agent.open,
+            about[agent.id],
+            agent.runs_per_day,
+            agent.minutes_per_run,
             agent.capabilities,
             used.get(agent.id),
             tokens[agent.id],

@@ -24,7 +24,9 @@ FILTERS = {
     "rule": "type = 'call.refused' AND data ->> 'rule' = %(rule)s",
     "token_id": "token_id = %(token_id)s",
 }
-_COLUMNS = "position, type, at, actor, actor_kind, token_id, on_behalf_of, via, project, subject, version, data, hash"
+_COLUMNS = (
+    "position, type, at, actor, actor_kind, token_id, on_behalf_of, via, project, subject, stream, version, data, hash"
+)
 
 # Time never goes backwards within a team, so a binary search of the primary key stands in for an index on it.
 _LAST_BEFORE = """
@@ -50,6 +52,7 @@ class AuditEvent(Struct):
     via: str
     project: str | None
     subject: str | None
+    stream: str
     version: int
     data: dict[str, Any]
     hash: str

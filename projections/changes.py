@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from domain.access import PERSON, READER, Access, Caller, allows
+from domain.chat import participants
 from projections.lookups import Connection
 
 _ACCESS_KINDS = ("person", "agent", "token")
@@ -58,6 +59,8 @@ class Audience:
             if notice.project is None:
                 return self._oversees
             return bool(role) and allows(caller, _AUDITS, notice.project)
+        if notice.kind == "message" and (pair := participants(notice.subject)):
+            return bool(role) and caller.handle in pair
         if notice.project:
             return bool(role) or (self._oversees and notice.kind in ("project", "person"))
         if notice.kind in ("person", "agent"):

@@ -49,6 +49,11 @@ class Page(Struct, frozen=True):
             raise invalid("cursor", "is not one that this query gave", "Start again without it.")
         return [int(number) for number in self.cursor.split(".")]
 
+    @property
+    def before(self) -> int:
+        """The cursor of a query that goes back by position."""
+        return (self.numbers() or [2**62])[0]
+
     def of(self, items: Sequence[T], keys: Sequence[object]) -> tuple[list[T], str | None]:
         shown = list(items[: self.fetch - 1])
         if self.limit is None:
@@ -68,7 +73,7 @@ class Reader:
     caller: Caller
     position: int
     now: datetime
-    unsaved_uses: Mapping[tuple[str, str], datetime]  # by team and token id
+    just_seen: Mapping[tuple[str, str], datetime]  # by team and key: what this process has not yet saved in last_seen
     has_text: bool = False
 
     async def rows(self, kind: type[T], sql: str, *, prepare: bool | None = None, **params: Any) -> list[T]:

@@ -124,7 +124,7 @@ async def tokens_of(reader: Reader, holders: list[str], most: int, before: int |
                SELECT * FROM views.tokens
                WHERE team = %(team)s AND holder = h.holder AND purpose IN ('api', 'browser') AND position < %(before)s
                ORDER BY position DESC LIMIT %(most)s) t
-           LEFT JOIN crewlog.token_uses u ON u.team = t.team AND u.token_id = t.id
+           LEFT JOIN crewlog.last_seen u ON u.team = t.team AND u.key = t.id
            ORDER BY t.position DESC""",
         holders=holders,
         most=most,
@@ -139,13 +139,13 @@ class _LastUse(Struct):
 
 async def last_uses(reader: Reader, holders: list[str]) -> dict[str, datetime | None]:
     """Over all of each holder's tokens, since the one in use may be its oldest."""
-    unsaved = {token: at for (team, token), at in reader.unsaved_uses.items() if team == reader.team}
+    unsaved = {token: at for (team, token), at in reader.just_seen.items() if team == reader.team}
     found = await reader.rows(
         _LastUse,
         """SELECT holder, max(greatest(saved.at, unsaved.at)) AS at FROM views.tokens t
-           LEFT JOIN crewlog.token_uses saved ON saved.team = t.team AND saved.token_id = t.id
+           LEFT JOIN crewlog.last_seen saved ON saved.team = t.team AND saved.key = t.id
            LEFT JOIN unnest(%(ids)s::text[], %(ats)s::timestamptz[]) AS unsaved (id, at) ON unsaved.id = t.id
-           WHERE t.team = %(team)s AND holder = ANY(%(holders)s) GROUP BY holder""",
+           WHERE t.team = %(team)s AND holder = ANY(%(holders)s) AND purpose <> 'run' GROUP BY holder""",
         holders=holders,
         ids=list(unsaved),
         ats=list(unsaved.values()),
@@ -167,7 +167,7 @@ def describe(reader: Reader, row: TokenUse) -> TokenInfo:
         created_by=grant.minter,
         created_at=token.created_at,
         expires_at=grant.expires_at,
-        last_used_at=reader.unsaved_uses.get((reader.team, token.id), row.used),
+        last_used_at=reader.just_seen.get((reader.team, token.id), row.used),
     )
 
 

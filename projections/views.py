@@ -4,15 +4,20 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from domain.agents import Agent
+from domain.alerts import Alarm, Dismissal
+from domain.chat import Message
 from domain.events import Change, State
 from domain.people import Person
 from domain.projects import Project
 from domain.refusals import Refused
 from domain.tasks.state import Task
 from domain.teams import Team
+from domain.threads import Thread
 from domain.tokens import Token
-from projections import agents, flow, people, projects, teams, tokens
+from domain.wakes import Wake
+from projections import agents, alerts, flow, people, projects, teams, tokens, wakes
 from projections.tables import Row
+from projections.talk import rows as talk
 from projections.tasks import rows as tasks
 
 SNAPSHOT_EVERY = 50
@@ -24,6 +29,11 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Agent: [agents.project],
     Token: [tokens.project],
     Task: [tasks.project, flow.project_task],
+    Thread: [talk.project_thread],
+    Message: [talk.project_message],
+    Wake: [wakes.project],
+    Alarm: [alerts.project_alarm],
+    Dismissal: [alerts.project_dismissal],
     Refused: [flow.project_refusal],
 }
 

@@ -96,6 +96,7 @@ class Tx:
         self.memos: list[MemoRow] = []
         self.words: dict[Need, Words] = {}
         self.elsewhere: list[tuple[str, Callable[[Tx], object]]] = []  # for other teams, after this commit
+        self.seen: list[str] = []  # keys whose liveness this call shows, which is kept outside the log
         self.has_text = False
         self._states: dict[str, Any] = {}
         self._next_text = 0
@@ -116,10 +117,10 @@ class Tx:
         assert state, f"{kind.KIND}:{id} is referred to but has no events"
         return state
 
-    def get_all(self, kind: type[S], ids: Iterable[str]) -> list[S | None]:
+    def get_many(self, *wanted: tuple[type[S], str]) -> list[S | None]:
         """Loads whichever are not at hand together."""
         states, needs = [], []
-        for id in ids:
+        for kind, id in wanted:
             try:
                 states.append(self.get(kind, id))
             except Missing as missing:
@@ -127,6 +128,9 @@ class Tx:
         if needs:
             raise Missing(needs)
         return states
+
+    def get_all(self, kind: type[S], ids: Iterable[str]) -> list[S | None]:
+        return self.get_many(*((kind, id) for id in ids))
 
     def known_all(self, kind: type[S], ids: Sequence[str]) -> list[S]:
         return [state or self.known(kind, id) for id, state in zip(ids, self.get_all(kind, ids), strict=True)]
@@ -152,12 +156,19 @@ class Tx:
         if unknown := self._facts.unknown(needs):
             raise Missing(unknown)
 
-    def create(self, kind: type[S], id: str, event: Event, project: str | None = None) -> S:
+    def create(self, kind: type[S], id: str, event: Event, project: str | None = None, subject: str | None = None) -> S:
         """Start a stream. The caller has made sure that it is new; the database would refuse otherwise."""
-        return self._append(kind, id, None, event, project, id)
+        return self._append(kind, id, None, event, project, subject or id)
 
     def emit(self, state: S, event: Event, project: str | None = None) -> S:
-        return self._append(type(state), state.id, state, event, project, state.id)
+        """`state` says which version the decision rested on. The event is applied to the stored one."""
+        stored = self.known(type(state), state.id)
+        assert stored.version == state.version, f"{state.KIND}:{state.id} has changed since it was read"
+        return self._append(type(state), state.id, stored, event, project, stored.subject)
+
+    def nothing_yet(self, blank: State) -> None:
+        """Spare a later load: this stream belongs to an aggregate that does not exist at the head."""
+        self._batch.store.keep(f"{blank.KIND}:{blank.id}", blank)
 
     def note(self, kind: type[S], event: Event, project: str | None, subject: str | None) -> None:
         """Record something about `subject` in a stream of its own."""
@@ -167,7 +178,6 @@ class Tx:
         self, kind: type[S], id: str, before: S | None, event: Event, project: str | None, subject: str | None
     ) -> S:
         stream, version = f"{kind.KIND}:{id}", before.version + 1 if before else 1
-        assert self._states.get(stream, before) is before, f"{stream} has changed since it was read"
         entry = Entry(stream, version, self.position + 1, self.now, self.origin, project, subject, event)
         change = Change(entry, before, apply(before, entry))
         self._states[stream] = change.after
@@ -178,13 +188,13 @@ class Tx:
         state: S = self._states[stream]
         return state
 
-    def text(self, body: str) -> Text:
+    def text(self, body: str, *, private: bool = False) -> Text:
         """Store words for the next event to point at."""
         position, index, salt = self.position + 1, self._next_text, os.urandom(16).hex()
         self._next_text += 1
         self.text_rows.append(TextRow(position, index, salt, body))
         self.words[WORDS, (position, index)] = Words(self.origin.actor, self.origin.kind == "agent", self.now, body)
-        return Text(position, index, digest(salt, body))
+        return Text(position, index, digest(salt, body), private)
 
     def optional_text(self, body: str | None) -> Text | None:
         return None if body is None else self.text(body)

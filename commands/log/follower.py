@@ -22,10 +22,22 @@ class Tail:
     recent: list[Notice] = field(default_factory=list)
     watchers: int = 0
     moved: asyncio.Event = field(default_factory=asyncio.Event)
+    # By subject, with the position that each has seen, so that a busy log disturbs only those it concerns.
+    waiters: dict[str | None, dict[asyncio.Event, int]] = field(default_factory=dict)
 
     def wake(self) -> None:
         moved, self.moved = self.moved, asyncio.Event()
         moved.set()
+
+    def extend(self, notices: list[Notice]) -> None:
+        for notice in notices:
+            for waiter, seen in self.waiters.get(notice.subject, {}).items():
+                if notice.position > seen:
+                    waiter.set()
+        self.recent += notices
+        self.position = self.recent[-1].position
+        del self.recent[:-_RECENT]
+        self.wake()
 
 
 class Follower:
@@ -46,6 +58,8 @@ class Follower:
         self._hinted.set()
         for tail in self._tails.values():
             tail.wake()
+            for waiter in {waiter for waiters in tail.waiters.values() for waiter in waiters}:
+                waiter.set()
 
     @contextlib.contextmanager
     def watching(self, team: str, position: int) -> Iterator[Tail]:
@@ -75,6 +89,26 @@ class Follower:
             return tail.recent[start : start + PAGE]
         return await self._db.read(lambda conn: notices_after(conn, team, position, PAGE))
 
+    async def news(self, team: str, position: int, subjects: set[str], seconds: float) -> bool:
+        """Wait for an event after `position` about one of these subjects. False if `seconds` pass first."""
+        with self.watching(team, position) as tail:
+            behind, heard = max(tail.position - position, 0), asyncio.Event()
+            missed = tail.recent[len(tail.recent) - behind :]
+            if behind > len(tail.recent) or any(notice.subject in subjects for notice in missed):
+                return True
+            for subject in subjects:
+                tail.waiters.setdefault(subject, {})[heard] = position
+            try:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        await heard.wait()
+            finally:
+                for subject in subjects:
+                    del tail.waiters[subject][heard]
+                    if not tail.waiters[subject]:
+                        del tail.waiters[subject]
+            return heard.is_set()
+
     async def _follow(self) -> None:
         while self._tails and not self.stopping:
             self._hinted.clear()
@@ -91,7 +125,4 @@ class Follower:
             for team, head in (await positions(conn, list(tails))).items():
                 tail = tails[team]
                 if head > tail.position:
-                    tail.recent += await notices_after(conn, team, tail.position, _RECENT)
-                    tail.position = tail.recent[-1].position
-                    del tail.recent[:-_RECENT]
-                    tail.wake()
+                    tail.extend(await notices_after(conn, team, tail.position, _RECENT))

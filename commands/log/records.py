@@ -1,6 +1,7 @@
 """The log's rows, and the hash that chains them."""
 
 from datetime import datetime
+from functools import lru_cache
 from hashlib import sha256
 
 from msgspec import Raw, Struct
@@ -48,18 +49,23 @@ class MemoRow(Row):
     expires_at: datetime
 
 
-class UseRow(Row):
-    TABLE = "crewlog.token_uses"
-    KEY = ("token_id",)
-    token_id: str
+class SeenRow(Row):
+    TABLE = "crewlog.last_seen"
+    KEY = ("key",)
+    key: str
     at: datetime
+
+
+@lru_cache(maxsize=16)  # a batch's events share their time
+def _stamp(at: datetime) -> str:
+    return at.isoformat(timespec="microseconds")
 
 
 def chain(previous: str, team: str, row: EventRow) -> str:
     """SHA-256 of the fields, a line each. None can hold a newline, so no two rows give the same bytes."""
     lines = (
         f"{previous}\n{team}\n{row.position}\n{row.stream}\n{row.version}\n{row.type}\n"
-        f"{row.at.isoformat(timespec='microseconds')}\n{row.actor}\n{row.actor_kind}\n{row.token_id or ''}\n"
+        f"{_stamp(row.at)}\n{row.actor}\n{row.actor_kind}\n{row.token_id or ''}\n"
         f"{row.on_behalf_of or ''}\n{row.via}\n{row.project or ''}\n{row.subject or ''}\n"
     )
     return sha256(lines.encode() + row.data).hexdigest()

@@ -34,8 +34,9 @@ def migrate(url: str) -> list[str]:
         except psycopg.errors.InsufficientPrivilege as error:
             raise SchemaError(
                 f"The database login {conn.info.user} may not set Crewlog up: {error.diag.message_primary}. "
-                f"It must own the database, and either have CREATEROLE or be granted the role {RUNTIME_ROLE} "
-                f"(as a superuser: CREATE ROLE {RUNTIME_ROLE}; GRANT {RUNTIME_ROLE} TO {conn.info.user})."
+                f"It must own the database and have the role {RUNTIME_ROLE}. With CREATEROLE it makes that role "
+                f"itself, unless another login already has. Otherwise, as a superuser: CREATE ROLE {RUNTIME_ROLE} "
+                f"if there is none, and GRANT {RUNTIME_ROLE} TO {conn.info.user}."
             ) from None
     return pending
 

@@ -135,7 +135,9 @@ class Store(Application[str]):
         try:
             state: State = self.repository.get(stream, projector_func=_fold)
         except AggregateNotFoundError:
-            return None
+            if blank := kind_of(stream).blank(stream.partition(":")[2]):
+                self.keep(stream, blank)
+            return blank
         return state
 
     def cached(self, stream: str) -> State | None:
@@ -146,7 +148,8 @@ class Store(Application[str]):
         return state
 
     def keep(self, stream: str, state: State) -> None:
-        self._cache.put(stream, state)
+        if state.CACHED:
+            self._cache.put(stream, state)
 
     def record(self, entries: Sequence[Entry]) -> list[EventRow]:
         self.events.put(entries)

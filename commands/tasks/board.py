@@ -26,16 +26,6 @@ async def board(reader: Reader, args: ReadBoard) -> view.Board:
     return await view.board(reader, args.project, args.state, args.claimable, args.holder, args.page)
 
 
-class ReadInbox(Paged):
-    project: ProjectKey | None = None
-
-
-@query("inbox", READ, positional=("project",))
-async def inbox(reader: Reader, args: ReadInbox) -> view.Inbox:
-    """List what needs someone, oldest first: reviews, blocked tasks and stale work."""
-    return await view.inbox(reader, args.project, args.page)
-
-
 class GetTask(Input):
     task: TaskKey
     full: Annotated[bool, about("Do not cut text at 8000 characters.")] = False

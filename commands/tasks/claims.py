@@ -9,13 +9,14 @@ import msgspec
 from commands.action import Replay, command
 from commands.fields import Command, ProjectKey, SessionRef, Title, about
 from commands.log.batch import Later, Tx
-from commands.tasks.shared import WORK, OnTask, load, new_lease, panel, waiting_on
+from commands.tasks.shared import WORK, OnTask, load, new_lease, panel, thread_of, waiting_on
 from domain.refusals import Refusal, listed
 from domain.tasks.events import TaskClaimed
 from domain.tasks.holding import Ask, may_claim, refusal
 from domain.tasks.state import Task
+from domain.threads import Thread
 from projections.reader import Reply
-from projections.tasks.packet import Packet, packet, texts_in
+from projections.tasks.packet import Packet, packet, texts_in, visible
 from projections.tasks.rows import CANDIDATES, CLAIMABLE, HELD_UNTIL, WAITING, urgency
 from projections.text import PACKET_CUT
 
@@ -42,8 +43,9 @@ class NothingToClaim(Reply):
 
 def _claimed(tx: Tx, task: Task) -> Claimed:
     assert task.hold
-    reviewers = panel(tx, task)
-    reply = packet(Claimed, task, [], reviewers, tx.texts(texts_in(task, reviewers.project), PACKET_CUT), tx.now)
+    reviewers, thread = panel(tx, task), visible(thread_of(tx, task), tx.caller)
+    texts = tx.texts(texts_in(task, thread, reviewers.project), PACKET_CUT)
+    reply = packet(Claimed, thread.leased(task), thread, [], reviewers, texts, tx.now)
     reply.attempt, reply.position = task.hold.attempt, tx.position
     return reply
 
@@ -106,7 +108,7 @@ class ClaimNext(Command):
 
 @command("task_claim_next", WORK, positional=("project",), replay=Replay(_keep, _restore))
 def claim_next(tx: Tx, args: ClaimNext) -> Claimed | NothingToClaim:
-    """Claim the most urgent ready task, as task_claim does. task is null if there is none."""
+    """Claim the most urgent ready task, your assignments first, as task_claim does. task is null if there is none."""
     assert args.project
     task = _next_in_line(tx, args.project)
     if task is None:
@@ -118,14 +120,22 @@ def _next_in_line(tx: Tx, project: str) -> Task | None:
     changed = {key: task for key, task in tx.changed(Task).items() if task.project == project}
     if any(task.stage == "done" for task in changed.values()):
         raise Later  # it may have freed tasks that the view still shows as waiting
-    keys = tx.ask(CLAIMABLE, project)
+    queues = (*tx.caller.names, "")
+    tx.prefetch((CLAIMABLE, (project, assignee)) for assignee in queues)
+    return next(filter(None, (_first_for(tx, project, assignee, changed) for assignee in queues)), None)
+
+
+def _first_for(tx: Tx, project: str, assignee: str, changed: dict[str, Task]) -> Task | None:
+    keys = tx.ask(CLAIMABLE, project, assignee)
     untouched = [key for key in keys if key not in changed]
     if not untouched and len(keys) == CANDIDATES:
         raise Later
     if untouched and not tx.at_hand(Task, untouched[0]):
-        tx.get_all(Task, untouched[:_LOAD_AHEAD])  # for the claimers behind this one
+        # For the claimers behind this one too.
+        tx.get_many(*((kind, key) for key in untouched[:_LOAD_AHEAD] for kind in (Task, Thread)))
     candidates = [*tx.known_all(Task, untouched[:1]), *changed.values()]
-    ready = [task for task in candidates if task.stage == "ready" and not waiting_on(tx, task)]
+    theirs = [task for task in candidates if task.stage == "ready" and (task.assignee or "") == assignee]
+    ready = [task for task in theirs if not waiting_on(tx, task)]
     return min(ready, key=urgency, default=None)
 
 

@@ -14,6 +14,7 @@ from domain.refusals import Refusal, invalid
 from domain.tasks.events import TaskCreated
 from domain.tasks.holding import refusal
 from domain.tasks.state import Task, project_of
+from domain.threads import Thread
 from projections.tasks.rows import TASK_COUNT
 
 DUPLICATE_WINDOW = timedelta(minutes=10)
@@ -53,6 +54,7 @@ def create(tx: Tx, args: CreateTask) -> Moved:
         waiting_on=tuple(task.id for task in dependencies if task.stage != "done"),
     )
     task = tx.create(Task, _next_key(tx, args.project), event, args.project)
+    tx.nothing_yet(Thread.blank(task.id))
     tx.remember(title_key, [*twins, (task.id, tx.now)][-_MOST_TWINS:], DUPLICATE_WINDOW)
     return Moved(task.id, task.version, task.stage)
 

@@ -8,7 +8,9 @@ from commands.action import command
 from commands.fields import Https, Moment, Prose, Revision, Title, about
 from commands.log.batch import Tx
 from commands.tasks.shared import WORK, HoldersAttempt, Moved, OnTask, load, move, new_lease, panel
+from commands.wakes.raising import wake_back
 from domain.access import MAINTAINER
+from domain.agents import Agent
 from domain.projects import Project
 from domain.tasks import review
 from domain.tasks.events import ChangesRequested, Evidence, TaskSubmitted
@@ -73,8 +75,12 @@ class RequestChanges(OnTask):
 
 @command("task_request_changes", MAINTAINER, positional=("task", "note"))
 def request_changes(tx: Tx, args: RequestChanges) -> Moved:
-    """Send submitted work back to the board with a note. It clears the evidence."""
+    """Send submitted work back to its submitter with a note, which wakes an agent. It clears the evidence."""
     task, ask = load(tx, args)
     review.in_review(task)
     require_version(task, ask)
-    return move(tx, task, ChangesRequested(tx.text(args.note)))
+    assert task.hold
+    moved = move(tx, task, ChangesRequested(tx.text(args.note), task.hold.by))
+    if task.hold.is_agent:
+        wake_back(tx, tx.known(Agent, task.hold.by), "changes_requested", task, (tx.caller.person,), None)
+    return moved

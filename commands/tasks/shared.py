@@ -15,8 +15,10 @@ from domain.projects import Project
 from domain.tasks.holding import Ask
 from domain.tasks.review import Panel
 from domain.tasks.state import Stage, Task
+from domain.threads import LeaseRenewed, Thread
 from projections.people import REVIEWERS
 from projections.reader import Reply
+from projections.tasks.rows import HELD_BY
 
 READ = Access(scopes=("tasks:read",), role="viewer")
 WORK = Access(scopes=("tasks:write",), role="member")
@@ -38,11 +40,41 @@ class Moved(Reply):
     lease_until: datetime | UnsetType = UNSET
 
 
+def thread_of(tx: Tx, task: Task) -> Thread:
+    return tx.known(Thread, task.id)
+
+
+def leased_task(tx: Tx, key: str) -> Task:
+    """The task, with any renewal of its lease."""
+    task, thread = tx.get_many((Task, key), (Thread, key))
+    if not isinstance(task, Task) or not isinstance(thread, Thread):
+        raise task_not_found(key)
+    return thread.leased(task)
+
+
 def load(tx: Tx, args: OnTask) -> tuple[Task, Ask]:
-    task = tx.get(Task, args.task)
-    if task is None:
-        raise task_not_found(args.task)
-    return task, Ask(tx.caller, tx.now, args.version, getattr(args, "attempt", None))
+    return leased_task(tx, args.task), Ask(tx.caller, tx.now, args.version, getattr(args, "attempt", None))
+
+
+def held_by(tx: Tx, holder: str) -> list[Task]:
+    keys = dict.fromkeys((*tx.ask(HELD_BY, holder), *tx.changed(Task)))
+    return [task for task in tx.known_all(Task, list(keys)) if task.hold and task.hold.by == holder]
+
+
+def renew(tx: Tx, task: Task) -> datetime:
+    """Extend a lease without changing the task's version."""
+    until = new_lease(tx, task)
+    tx.emit(thread_of(tx, task), LeaseRenewed(until, task.version), task.project)
+    return until
+
+
+def keep_alive(tx: Tx, task: Task) -> datetime | None:
+    """Renew a live lease once a third of it has gone, as heartbeats do. Returns when it is next due."""
+    task = thread_of(tx, task).leased(task)
+    if task.hold is None or task.stale(tx.now):
+        return None
+    margin = (new_lease(tx, task) - tx.now) * 2 / 3
+    return (renew(tx, task) if task.hold.lease_until - margin <= tx.now else task.hold.lease_until) - margin
 
 
 def move(tx: Tx, task: Task, event: Event) -> Moved:

@@ -113,4 +113,4 @@ def transfer(tx: Tx, args: Transfer) -> Moved:
     if not present(tx.get(Person, args.owner), args.owner).works_in(task.project):
         raise invalid("owner", f"must be a member or maintainer of {task.project}")
     renews = task.hold and task.hold.by == tx.caller.handle and not task.stale(tx.now)
-    return move(tx, task, TaskTransferred(args.owner, new_lease(tx, task) if renews else None))
+    return move(tx, task, TaskTransferred(args.owner, new_lease(tx, task) if renews else task.lease_until))

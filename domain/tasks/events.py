@@ -64,8 +64,19 @@ class TaskResumed(Event, frozen=True):
 
 class TaskReleased(Event, frozen=True):
     TOPIC = "task.released"
-    why: Literal["released", "forced", "access_lost"]
+    why: Literal["released", "forced", "access_lost", "run_ended", "run_ended_without_checkpoint"]
     owner_left: bool = False
+
+
+class TaskAssigned(Event, frozen=True):
+    TOPIC = "task.assigned"
+    assignee: str | None
+
+
+class TaskParked(Event, frozen=True):
+    """Its holder's run ended while it waits on a person. It is blocked, and kept for that holder's next run."""
+
+    TOPIC = "task.parked"
 
 
 class TaskSubmitted(Event, frozen=True):
@@ -88,6 +99,7 @@ class TaskApproved(Event, frozen=True):
 class ChangesRequested(Event, frozen=True):
     TOPIC = "task.changes_requested"
     note: Text
+    assignee: str | None = None  # its submitter
 
 
 class TaskCancelled(Event, frozen=True):
@@ -98,4 +110,4 @@ class TaskCancelled(Event, frozen=True):
 class TaskTransferred(Event, frozen=True):
     TOPIC = "task.transferred"
     owner: str | None  # None leaves it to the person behind the next claim
-    lease_until: datetime | None = None
+    lease_until: datetime | None = None  # if it is held

@@ -95,6 +95,14 @@ def may_claim(
             "Pick another task. If that session is yours and lost its `attempt`, claim with `takeover` "
             "and the `session_ref` that it claimed with.",
         )
+    if task.reserved and task.assignee not in (ask.caller.handle, ask.caller.person.id):
+        raise refusal(
+            task,
+            "task.assigned",
+            f"{task.id} is reserved for {task.assignee}.",
+            "Pick another task. A member can change that with `task_assign`.",
+            assignee=task.assignee,
+        )
     if waiting_on:
         raise refusal(
             task,
@@ -156,6 +164,13 @@ def may_cancel(task: Task, ask: Ask, holders_person: str | None, dependents: Seq
             "Cancel those first.",
             dependents=list(dependents),
         )
+
+
+def may_assign(task: Task, ask: Ask) -> None:
+    require_open(task)
+    if task.hold and (task.stage == "review" or not task.stale(ask.now)):
+        raise _held(task, task.hold, ask.now, "An assignment never takes over a claim. Have it released first.")
+    require_version(task, ask)
 
 
 def may_transfer(task: Task, ask: Ask) -> None:

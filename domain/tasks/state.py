@@ -10,11 +10,13 @@ from domain.events import Entry, State, Unfoldable
 from domain.tasks.events import (
     ChangesRequested,
     TaskApproved,
+    TaskAssigned,
     TaskBlocked,
     TaskCancelled,
     TaskCheckpointed,
     TaskClaimed,
     TaskCreated,
+    TaskParked,
     TaskReleased,
     TaskResumed,
     TaskSubmitted,
@@ -37,6 +39,8 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     by: str
     person: str
     started_at: datetime
+    position: int
+    token_id: str | None
     label: Text | None = None
     session_ref: str | None = None
     ended_at: datetime | None = None
@@ -65,6 +69,8 @@ class Task(State, frozen=True):
     description: Text | None = None
     dependencies: tuple[str, ...] = ()
     owner: str | None = None
+    assignee: str | None = None
+    reserved: bool = False  # others cannot claim it even by name
     hold: Hold | None = None
     attempts: tuple[Attempt, ...] = ()  # the most recent
     workers: tuple[str, ...] = ()  # people who ever held it
@@ -89,6 +95,10 @@ class Task(State, frozen=True):
     @property
     def closed(self) -> bool:
         return self.stage in ("done", "cancelled")
+
+    @property
+    def lease_until(self) -> datetime | None:
+        return self.hold.lease_until if self.hold else None
 
     def stale(self, now: datetime) -> bool:
         return self.hold is not None and self.hold.lease_until <= now
@@ -145,7 +155,14 @@ class Task(State, frozen=True):
                 owner = None if event.owner_left else self.owner
                 return replace(self._let_go(entry, "ready", event.why), owner=owner)
             case ChangesRequested():
-                return replace(self._let_go(entry, "ready", "changes_requested"), note=event.note)
+                return replace(
+                    self._let_go(entry, "ready", "changes_requested"), note=event.note, assignee=event.assignee
+                )
+            case TaskAssigned():
+                free = self._let_go(entry, "ready", "expired") if self.hold else self
+                return replace(free, assignee=event.assignee, reserved=event.assignee is not None)
+            case TaskParked() if self.hold:
+                return replace(self._worked(entry, "blocked", entry.at), assignee=self.hold.by, reserved=True)
             case TaskCancelled():
                 cancelled = self._let_go(entry, "cancelled", "cancelled")
                 return replace(cancelled, next_step=event.next_step or self.next_step)
@@ -157,7 +174,16 @@ class Task(State, frozen=True):
     def _claimed(self, entry: Entry, event: TaskClaimed) -> Self:
         origin, is_agent = entry.origin, entry.origin.kind == "agent"
         number = self.attempts[-1].number + 1 if self.attempts else 1
-        attempt = Attempt(number, origin.actor, origin.person, entry.at, event.label, event.session_ref)
+        attempt = Attempt(
+            number,
+            origin.actor,
+            origin.person,
+            entry.at,
+            entry.position,
+            origin.token_id,
+            event.label,
+            event.session_ref,
+        )
         return replace(
             self._let_go(entry, "active", event.replaces),
             hold=Hold(event.attempt, origin.actor, is_agent, event.lease_until, event.session_ref),
@@ -184,7 +210,16 @@ class Task(State, frozen=True):
 
     def _let_go(self, entry: Entry, stage: Stage, outcome: str | None) -> Self:
         attempts = self._attempts_ended(entry, outcome)
-        return replace(self, stage=stage, since=entry.at, hold=None, submission=None, attempts=attempts)
+        return replace(
+            self,
+            stage=stage,
+            since=entry.at,
+            hold=None,
+            submission=None,
+            attempts=attempts,
+            assignee=None,
+            reserved=False,
+        )
 
     def _attempts_ended(self, entry: Entry, outcome: str | None) -> tuple[Attempt, ...]:
         if self.hold is None:

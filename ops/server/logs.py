@@ -3,28 +3,31 @@
 import logging
 import sys
 import traceback
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 import structlog
-from structlog.typing import EventDict, Processor
+from structlog.processors import TimeStamper, add_log_level
+from structlog.typing import EventDict
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def configure_logging() -> None:
-    processors: list[Processor] = [structlog.processors.add_log_level, structlog.processors.TimeStamper(fmt="iso")]
     if sys.stderr.isatty():
-        structlog.configure([*processors, structlog.dev.ConsoleRenderer()])
+        structlog.configure([add_log_level, TimeStamper(fmt="iso"), structlog.dev.ConsoleRenderer()])
         structlog.configure(logger_factory=structlog.WriteLoggerFactory(sys.stderr))
     else:
-        structlog.configure([*processors, _as_json], logger_factory=structlog.BytesLoggerFactory(sys.stderr.buffer))
+        structlog.configure([_as_json], logger_factory=structlog.BytesLoggerFactory(sys.stderr.buffer))
     structlog.configure(cache_logger_on_first_use=True)
     logging.basicConfig(level=logging.WARNING, handlers=[_Libraries(logging.WARNING)], force=True)
     logging.captureWarnings(True)
 
 
 def _as_json(logger: Any, method: str, event: EventDict) -> bytes:
+    """It runs for every call, so it is one step, and leaves the time for msgspec to format."""
+    event["level"], event["timestamp"] = method, datetime.now(UTC)
     return _encode(event)
 
 

@@ -1,7 +1,6 @@
-"""The board and the inbox."""
+"""The board."""
 
 from datetime import datetime
-from typing import Literal
 
 from msgspec import Struct
 
@@ -20,6 +19,8 @@ class Card(Struct):
     title: Said
     priority: int
     holder: str | None
+    assignee: str | None
+    status: Said | None
     lease_until: datetime | None
     stale: bool
     claimable: bool
@@ -40,6 +41,8 @@ class _CardRow(Struct):
     title: Text
     priority: int
     holder: str | None
+    assignee: str
+    status: Text | None
     lease_until: datetime | None
     claimable: bool
     waiting_on: list[str]
@@ -50,17 +53,22 @@ class _Count(Struct):
     tasks: int
 
 
-_CLAIMABLE = """CASE WHEN c.stage = 'ready' THEN NOT c.waiting
+_CLAIMABLE = """CASE WHEN assignee <> ALL(%(names)s) THEN false
+                     WHEN c.stage = 'ready' THEN NOT c.waiting
                      ELSE coalesce(lease_until <= %(now)s AND (c.stage <> 'review' OR holder = %(me)s), false) END"""
 
 # The index is in rank order within one project, stage and `waiting`, so a page reads a page of each and merges.
 _CARDS = f"""
     SELECT page.*, ARRAY(SELECT dependency FROM views.waits WHERE team = %(team)s AND task = page.key
-                         ORDER BY dependency LIMIT {MOST_WAITS}) AS waiting_on
+                         ORDER BY dependency LIMIT {MOST_WAITS}) AS waiting_on,
+           (SELECT doc -> 'status' -> 'status' FROM views.threads
+            WHERE team = %(team)s AND task = page.key AND page.attempt IS NOT NULL
+              AND (doc -> 'status' ->> 'attempt_number')::int = page.attempt) AS status
     FROM (
         SELECT t.* FROM unnest(%(projects)s::text[]) AS p (project),
                         unnest(%(stages)s::text[], %(waits)s::bool[]) AS c (stage, waiting), LATERAL (
-            SELECT key, rank, version, stage, title, priority, holder, lease_until, {_CLAIMABLE} AS claimable
+            SELECT key, rank, version, stage, title, priority, holder, assignee, attempt, lease_until,
+                   {_CLAIMABLE} AS claimable
             FROM views.tasks
             WHERE team = %(team)s AND project = p.project AND stage = c.stage AND waiting = c.waiting
               AND rank > %(after)s
@@ -78,7 +86,7 @@ def _columns(state: Stage | None, claimable: bool | None, holder: str | None) ->
         (stage, waiting)
         for stage, waiting in ranges
         if state in (None, stage)
-        and (stage in HELD or (holder is None and claimable in (None, stage == "ready" and not waiting)))
+        and (stage in HELD or (holder is None and (not claimable or (stage == "ready" and not waiting))))
     ]
 
 
@@ -99,6 +107,7 @@ async def board(
         waits=[waiting for _, waiting in columns],
         holder=holder,
         claimable=claimable,
+        names=["", *reader.caller.names],
         me=reader.caller.handle,
         after=(page.numbers() or [0])[0],
         fetch=page.fetch,
@@ -109,7 +118,7 @@ async def board(
            WHERE team = %(team)s AND project = ANY(%(projects)s) GROUP BY stage""",
         projects=projects,
     )
-    texts = await reader.texts(row.title for row in found)
+    texts = await reader.texts(text for row in found for text in (row.title, row.status))
     cards = [
         Card(
             row.key,
@@ -118,6 +127,8 @@ async def board(
             texts.said(row.title),
             row.priority,
             row.holder,
+            row.assignee or None,
+            texts.said(row.status),
             row.lease_until,
             row.lease_until is not None and row.lease_until <= reader.now,
             row.claimable,
@@ -127,83 +138,3 @@ async def board(
     ]
     counts = dict.fromkeys(STAGES, 0) | {count.stage: count.tasks for count in counted}
     return Board(counts, *page.of(cards, [row.rank for row in found]))
-
-
-class InboxItem(Struct):
-    kind: Literal["review", "blocked", "stale"]
-    task: str
-    version: int
-    title: Said
-    priority: int
-    holder: str
-    owner: str | None
-    since: datetime
-    stale: bool
-    next_step: Said | None
-
-
-class Inbox(View):
-    count: int
-    items: list[InboxItem]
-    cursor: str | None
-
-
-class _InboxRow(Struct):
-    kind: Literal["review", "blocked", "stale"]
-    key: str
-    version: int
-    title: Text
-    priority: int
-    holder: str
-    owner: str | None
-    since: datetime
-    stale: bool
-    next_step: Text | None
-    place: str
-
-
-class _Total(Struct):
-    count: int
-
-
-_NEEDS_SOMEONE = """
-    FROM views.tasks
-    WHERE team = %(team)s AND project = ANY(%(projects)s) AND stage IN ('active', 'blocked', 'review')
-      AND (stage <> 'active' OR lease_until <= %(now)s)"""
-
-_ITEMS = f"""
-    SELECT CASE stage WHEN 'active' THEN 'stale' ELSE stage END AS kind, key, version, title, priority, holder,
-           owner, since, lease_until <= %(now)s AS stale, micros || '.' || rank AS place,
-           CASE WHEN stage <> 'review' THEN doc -> 'next_step' END AS next_step
-    FROM (
-        SELECT *, (extract(epoch FROM since) * 1000000)::bigint AS micros FROM (
-            SELECT stage, key, version, title, priority, holder, owner, lease_until, rank, doc,
-                   CASE stage WHEN 'active' THEN lease_until ELSE since END AS since
-            {_NEEDS_SOMEONE}) t
-        WHERE ((extract(epoch FROM since) * 1000000)::bigint, rank) > (%(micros)s::bigint, %(rank)s::bigint)
-        ORDER BY since, rank LIMIT %(fetch)s) page
-    ORDER BY since, rank"""
-
-
-async def inbox(reader: Reader, project: str | None, page: Page) -> Inbox:
-    projects = await reader.projects(project)
-    micros, rank = page.numbers(2) or (0, 0)
-    found = await reader.rows(_InboxRow, _ITEMS, projects=projects, micros=micros, rank=rank, fetch=page.fetch)
-    [total] = await reader.rows(_Total, f"SELECT count(*) {_NEEDS_SOMEONE}", projects=projects)
-    texts = await reader.texts(text for row in found for text in (row.title, row.next_step))
-    items = [
-        InboxItem(
-            row.kind,
-            row.key,
-            row.version,
-            texts.said(row.title),
-            row.priority,
-            row.holder,
-            row.owner,
-            row.since,
-            row.stale,
-            texts.said(row.next_step),
-        )
-        for row in found
-    ]
-    return Inbox(total.count, *page.of(items, [row.place for row in found]))

@@ -21,6 +21,7 @@ class Step(Struct):
     next_step: Said | None
     revision: str | None
     owner: str | None
+    assignee: str | None
     why: str | None
 
 
@@ -37,6 +38,7 @@ class _Told(Struct):
     revision: str | None = None
     owner: str | None = None
     why: str | None = None
+    assignee: str | None = None
     replaces: str | None = None
     basis: str | None = None
 
@@ -62,7 +64,7 @@ async def history(reader: Reader, task: str, page: Page) -> History:
            WHERE team = %(team)s AND stream = 'task:' || %(task)s AND version < %(before)s::bigint
            ORDER BY version DESC LIMIT %(fetch)s""",
         task=task,
-        before=(page.numbers() or [2**31])[0],
+        before=page.before,
         fetch=page.fetch,
     )
     if not found and page.cursor is None:
@@ -80,6 +82,7 @@ async def history(reader: Reader, task: str, page: Page) -> History:
             texts.said(row.data.next_step),
             row.data.revision,
             row.data.owner,
+            row.data.assignee,
             row.data.why or row.data.replaces or row.data.basis,
         )
         for row in found

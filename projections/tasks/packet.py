@@ -5,16 +5,19 @@ from datetime import datetime
 from typing import Literal, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from domain.access import task_not_found
+from domain.access import Caller, task_not_found
 from domain.agents import Agent
 from domain.projects import Project
 from domain.tasks.review import Panel
 from domain.tasks.state import Stage, Task
 from domain.text import Text
+from domain.threads import Thread
 from projections.lookups import Lookup
 from projections.people import REVIEWERS, Reviewers
 from projections.reader import Reader, View
+from projections.talk.questions import Asked, asked, texts_of
 from projections.text import PACKET_CUT, Said, Texts
 
 MOST_APPROVERS = 20
@@ -53,7 +56,9 @@ class Packet(View):
     waiting_on: Sequence[str]
     repository: str | None
     owner: str | None
+    assignee: str | None
     holder: str | None
+    status: Said | None
     lease_until: datetime | None
     session_ref: str | None
     checkpoint: Said | None
@@ -70,19 +75,34 @@ class Packet(View):
     approvers: list[str]
     approved_by: str | None
     attempts: list[PastAttempt]
+    comments: list[Said]
+    comment_count: int
+    questions: list[Asked]
 
 
 P = TypeVar("P", bound=Packet)
 
 
-def texts_in(task: Task, project: Project) -> Iterator[Text | None]:
+def visible(thread: Thread, caller: Caller) -> Thread:
+    """Without the conversation, for a caller whose scopes do not cover it."""
+    if (thread.comments or thread.question_count) and "comments:read" not in caller.scopes:
+        return replace(thread, comments=(), open_questions=(), answered=())
+    return thread
+
+
+def texts_in(task: Task, thread: Thread, project: Project) -> Iterator[Text | None]:
+    yield from (thread.status_of(task), *thread.comments)
+    for question in (*thread.answered, *thread.open_questions):
+        yield from texts_of(question)
     yield from (task.title, task.description, task.checkpoint, task.next_step, task.branch, task.note)
     yield from (project.repository, *task.criteria, *(attempt.label for attempt in task.attempts))
     if submission := task.submission:
         yield from (submission.artifact, submission.summary, *(item.check for item in submission.evidence))
 
 
-def packet(shape: type[P], task: Task, waiting_on: Sequence[str], panel: Panel, texts: Texts, now: datetime) -> P:
+def packet(
+    shape: type[P], task: Task, thread: Thread, waiting_on: Sequence[str], panel: Panel, texts: Texts, now: datetime
+) -> P:
     said, hold, submission = texts.said, task.hold, task.submission
     return shape(
         task=task.id,
@@ -98,8 +118,10 @@ def packet(shape: type[P], task: Task, waiting_on: Sequence[str], panel: Panel, 
         waiting_on=waiting_on,
         repository=texts.plain(panel.project.repository),
         owner=task.owner,
+        assignee=task.assignee,
         holder=hold.by if hold else None,
-        lease_until=hold.lease_until if hold else None,
+        status=said(thread.status_of(task)),
+        lease_until=task.lease_until,
         session_ref=hold.session_ref if hold else None,
         checkpoint=said(task.checkpoint),
         next_step=said(task.next_step),
@@ -121,11 +143,15 @@ def packet(shape: type[P], task: Task, waiting_on: Sequence[str], panel: Panel, 
             PastAttempt(a.number, a.by, a.person, said(a.label), a.started_at, a.ended_at, a.outcome)
             for a in task.attempts
         ],
+        comments=[said(comment) for comment in thread.comments],
+        comment_count=thread.comment_count,
+        questions=[asked(question, texts) for question in (*thread.answered, *thread.open_questions)],
     )
 
 
 class _Found(Struct, array_like=True):
     task: Task
+    thread: Thread | None
     project: Project
     waiting_on: list[str]
     agents: list[Agent]
@@ -136,6 +162,7 @@ _TASK: Lookup[_Found | None] = Lookup(
     _Found | None,
     f"""SELECT json_build_array(
             t.doc,
+            (SELECT doc FROM views.threads WHERE team = t.team AND task = t.key),
             (SELECT doc FROM views.projects WHERE team = t.team AND key = t.project),
             ARRAY(SELECT dependency FROM views.waits WHERE team = t.team AND task = t.key),
             ARRAY(SELECT doc FROM views.agents WHERE team = t.team
@@ -149,11 +176,12 @@ async def read_packet(reader: Reader, project: str, key: str, *, full: bool) -> 
     found = await reader.ask(_TASK, project, key)
     if found is None:
         raise task_not_found(key)
-    task, reviewers = found.task, found.reviewers
+    thread = visible(found.thread or Thread.blank(key), reader.caller)
+    task, reviewers = thread.leased(found.task), found.reviewers
     panel = Panel(found.project, reviewers.maintainers, reviewers.sole_person, found.agents)
-    texts = await reader.texts(texts_in(task, found.project), None if full else PACKET_CUT, dated=True)
+    texts = await reader.texts(texts_in(task, thread, found.project), None if full else PACKET_CUT, dated=True)
     waiting_on = [dependency for dependency in task.dependencies if dependency in found.waiting_on]
-    reply = packet(Packet, task, waiting_on, panel, texts, reader.now)
+    reply = packet(Packet, task, thread, waiting_on, panel, texts, reader.now)
     if reader.caller.agent:
         reply.session_ref = None  # with it, any session that shares the holder's token could take the task over
     return reply

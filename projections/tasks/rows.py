@@ -27,6 +27,8 @@ class TaskRow(Row):
     title: Text
     owner: str | None
     holder: str | None
+    attempt: int | None
+    assignee: str
     lease_until: datetime | None
     since: datetime
     doc: Task
@@ -67,7 +69,9 @@ def project(change: Change, task: Task) -> Iterator[Row]:
         task.title,
         task.owner,
         hold.by if hold else None,
-        hold.lease_until if hold else None,
+        task.attempts[-1].number if hold else None,
+        task.assignee or "",
+        task.lease_until,
         task.since,
         task,
     )
@@ -88,7 +92,12 @@ _IN_PROJECT = "FROM views.tasks WHERE team = %(team)s AND project = arg ->> 0"
 TASK_COUNT: Lookup[int] = Lookup(
     int, "SELECT coalesce(sum(tasks), 0) FROM views.task_counts WHERE team = %(team)s AND project = arg ->> 0"
 )
-CLAIMABLE = keys(f"SELECT key {_IN_PROJECT} AND stage = 'ready' AND NOT waiting ORDER BY rank LIMIT {CANDIDATES}")
+EXISTS: Lookup[bool] = Lookup(bool, "EXISTS (SELECT FROM views.tasks WHERE team = %(team)s AND key = arg ->> 0)")
+# The second argument is an assignee, or empty for tasks that have none.
+CLAIMABLE = keys(
+    f"""SELECT key {_IN_PROJECT} AND stage = 'ready' AND NOT waiting AND assignee = arg ->> 1
+        ORDER BY rank LIMIT {CANDIDATES}"""
+)
 WAITING = keys(f"SELECT key {_IN_PROJECT} AND stage = 'ready' AND waiting ORDER BY rank LIMIT {EXAMPLES}")
 # The leases that end first, of work that anyone may claim once it is stale.
 HELD_UNTIL: Lookup[list[tuple[str, datetime]]] = Lookup(
@@ -99,10 +108,10 @@ HELD_UNTIL: Lookup[list[tuple[str, datetime]]] = Lookup(
 DEPENDENTS = keys(
     f"SELECT task FROM views.waits WHERE team = %(team)s AND dependency = arg ->> 0 ORDER BY task LIMIT {CANDIDATES}"
 )
-# Open tasks that a person owns or holds, or that their agents hold.
+# Open tasks that a person owns, or that they or their agents hold or are assigned.
 TASKS_OF_PERSON = keys(
     f"""SELECT key {_IN_PROJECT} AND stage IN ('ready', 'active', 'blocked', 'review')
-          AND (arg ->> 1 IN (owner, holder) OR holder IN (
+          AND (arg ->> 1 IN (owner, holder, assignee) OR coalesce(holder, assignee) IN (
                SELECT handle FROM views.agents WHERE team = %(team)s AND owner = arg ->> 1))
         ORDER BY rank"""
 )

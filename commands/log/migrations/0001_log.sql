@@ -68,12 +68,13 @@ CREATE TABLE crewlog.memos (
 );
 CREATE INDEX memos_by_expiry ON crewlog.memos (expires_at);
 
-CREATE TABLE crewlog.token_uses (
-    team     text COLLATE "C" NOT NULL,
-    token_id text COLLATE "C" NOT NULL,
-    at       timestamptz NOT NULL,
-    PRIMARY KEY (team, token_id)
-);
+-- Liveness, which is not worth an event: when a token was last used, or a runner or session last heard from.
+CREATE TABLE crewlog.last_seen (
+    team text COLLATE "C" NOT NULL,
+    key  text COLLATE "C" NOT NULL,
+    at   timestamptz NOT NULL,
+    PRIMARY KEY (team, key)
+) WITH (fillfactor = 50);
 
 -- Everything in this schema can be rebuilt from the log.
 CREATE SCHEMA views;

@@ -52,4 +52,5 @@ CREATE TABLE views.tokens (
 );
 -- The one index that does not lead with the team: a secret is how a call names its team.
 CREATE INDEX tokens_by_hash ON views.tokens (hash);
-CREATE INDEX tokens_by_holder ON views.tokens (team, holder, position);
+CREATE INDEX tokens_by_holder ON views.tokens (team, holder, position) WHERE purpose <> 'run';
+CREATE INDEX tokens_not_ended ON views.tokens (team, holder) WHERE NOT ended;

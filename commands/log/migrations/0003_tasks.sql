@@ -12,12 +12,16 @@ CREATE TABLE views.tasks (
     title       json NOT NULL,
     owner       text COLLATE "C",
     holder      text COLLATE "C",
+    attempt     integer, -- the live attempt's number
+    assignee    text COLLATE "C" NOT NULL, -- empty for nobody
     lease_until timestamptz,
     since       timestamptz NOT NULL,
     doc         json NOT NULL,
     PRIMARY KEY (team, key)
 );
 CREATE INDEX tasks_by_column ON views.tasks (team, project, stage, waiting, rank);
+CREATE INDEX tasks_in_line ON views.tasks (team, project, assignee, rank) WHERE stage = 'ready' AND NOT waiting;
+CREATE INDEX tasks_assigned ON views.tasks (team, assignee, waiting, rank) WHERE assignee <> '';
 
 CREATE TABLE views.task_counts (
     team    text COLLATE "C" NOT NULL,

@@ -1,0 +1,1 @@
+"""Conversation: comments, questions and chat."""

@@ -1,0 +1,1 @@
+"""Waking agents, and the runs that follow."""

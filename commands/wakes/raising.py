@@ -1,0 +1,122 @@
+"""Raising wakes, and the guards that keep agents from waking each other for ever."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from commands.log.batch import Tx
+from commands.tasks.shared import waiting_on
+from domain.agents import Agent
+from domain.alerts import Alarm, AlarmRaised
+from domain.events import Change
+from domain.people import Person
+from domain.tasks.events import TaskApproved
+from domain.tasks.state import Task, project_of
+from domain.threads import Question
+from domain.wakes import CHAIN_LASTS, DEEPEST, Kind, Wake, WakeDue, WakeRaised, hindrance
+from projections.wakes import ANY_WAITING, LATEST, WAITING_ON
+
+Woken = tuple[list[str], dict[str, str]]  # who was, and why each of the others was not
+
+_TOO_DEEP = f"Agents have woken each other {DEEPEST} times in a row. A person has been told; stop here."
+
+
+@dataclass(frozen=True)
+class _Chain:
+    """Where the request being made stands in a run of agents waking agents."""
+
+    cause: int
+    root: int
+    depth: int
+    people: tuple[Person, ...]  # all who are behind it; the run is for the last
+
+
+def wake_all(tx: Tx, handles: Iterable[str], kind: Kind, project: str, place: str, *, waiting: bool = False) -> Woken:
+    """Wake the agents among `handles` for the event just emitted."""
+    agents = [agent for agent in tx.get_all(Agent, handles) if agent and agent.id != tx.caller.handle]
+    if not agents:
+        return [], {}
+    chain = _chain(tx)
+    return _sorted({agent.id: _wake(tx, agent, chain, kind, project, place, waiting=waiting) for agent in agents})
+
+
+def wake_back(tx: Tx, agent: Agent, kind: Kind, task: Task, people: tuple[Person, ...], question: str | None) -> Woken:
+    """A person's reply to an agent's own work. The work is stuck if that cannot wake it, so its owner is told."""
+    cause = tx.position
+    why = _wake(tx, agent, _Chain(cause, cause, 0, people), kind, task.project, task.id, question=question)
+    if why and "wakes:run" in agent.capabilities:
+        alarm(tx, f"not_woken/{cause}", AlarmRaised("not_woken", agent.owner, agent.id, task.id), task.project)
+    return _sorted({agent.id: why})
+
+
+def wake_asker(tx: Tx, task: Task, question: Question) -> Woken:
+    agent = tx.get(Agent, question.by)
+    if agent is None:
+        return [], {}
+    # An answer from someone whom the agent asked carries on the request that it was serving.
+    requester, answerer = tx.known(Person, question.asked.requester), tx.caller.person
+    people = (requester,) if answerer.id in question.asked.people and requester.works_in(task.project) else (answerer,)
+    return wake_back(tx, agent, "answer", task, people, question.id)
+
+
+def alarm(tx: Tx, id: str, event: AlarmRaised, project: str) -> None:
+    if tx.get(Alarm, id) is None:
+        tx.create(Alarm, id, event, project, event.agent)
+
+
+def _sorted(reasons: dict[str, str | None]) -> Woken:
+    return [handle for handle, why in reasons.items() if not why], {h: why for h, why in reasons.items() if why}
+
+
+def _chain(tx: Tx) -> _Chain:
+    caller, cause = tx.caller, tx.position
+    people = (caller.person, caller.requester)
+    if caller.agent is None:
+        return _Chain(cause, cause, 0, people)
+    run = caller.token.grant.run
+    before = tx.known(Wake, run.wake) if run else _latest_wake(tx, caller.handle)
+    if before is None:
+        return _Chain(cause, cause, 1, people)
+    return _Chain(cause, before.raised.root, before.raised.depth + 1, people)
+
+
+def _latest_wake(tx: Tx, agent: str) -> Wake | None:
+    changed = [wake for wake in tx.changed(Wake).values() if wake.raised.agent == agent]
+    wakes = (*tx.known_all(Wake, tx.ask(LATEST, agent)), *changed)
+    recent = [wake for wake in wakes if tx.now < wake.raised_at + CHAIN_LASTS]
+    return max(recent, key=lambda wake: wake.raised.cause, default=None)
+
+
+def _wake(
+    tx: Tx,
+    agent: Agent,
+    chain: _Chain,
+    kind: Kind,
+    project: str,
+    place: str,
+    *,
+    waiting: bool = False,
+    question: str | None = None,
+) -> str | None:
+    """Why it was not woken, if it was not."""
+    requester = chain.people[-1].id
+    if why := hindrance(agent, tx.known(Person, agent.owner), project, *chain.people):
+        return why
+    if chain.depth > DEEPEST:
+        alarm(tx, f"loop/{chain.root}", AlarmRaised("loop", requester, agent.id, place), project)
+        return _TOO_DEEP
+    event = WakeRaised(agent.id, kind, place, chain.cause, requester, chain.root, chain.depth, waiting, question)
+    tx.create(Wake, f"wake_{tx.position + 1}", event, project, agent.id)
+    return None
+
+
+def when_claimable(tx: Tx, change: Change) -> None:
+    """An assignment's wake waits for the task's last dependency."""
+    if not isinstance(change.entry.event, TaskApproved):
+        return
+    done = change.after.id
+    project = project_of(done)
+    ids = tx.ask(WAITING_ON, project, done) if tx.ask(ANY_WAITING, project) else []
+    ids = list(dict.fromkeys([*ids, *(id for id, wake in tx.changed(Wake).items() if wake.stage == "waiting")]))
+    for wake in tx.known_all(Wake, ids):
+        if wake.stage == "waiting" and not waiting_on(tx, tx.known(Task, wake.raised.place)):
+            tx.emit(wake, WakeDue(), wake.project)

@@ -1,0 +1,131 @@
+"""A wake: one reason for one agent to run, from being raised until its run ends."""
+
+from datetime import datetime, timedelta
+from typing import Literal, Self
+
+from msgspec.structs import replace
+
+from domain.agents import Agent
+from domain.events import Entry, Event, State, Unfoldable
+from domain.people import Person
+
+Kind = Literal["assignment", "comment_mention", "chat_mention", "direct_message", "answer", "changes_requested"]
+Outcome = Literal["done", "failed", "stopped", "interrupted"]
+Stop = Literal["stopped", "budget", "cancelled", "taken_over", "superseded"]
+
+MOST_DELIVERIES = 3
+DEEPEST = 4  # wakes of an agent by an agent, in a row
+# An agent that writes without a run token is taken to be answering a wake that is no older than this.
+CHAIN_LASTS = timedelta(hours=1)
+CHAT_LASTS = timedelta(days=7)
+
+
+class WakeRaised(Event, frozen=True):
+    TOPIC = "wake.raised"
+    agent: str
+    kind: Kind
+    place: str  # a task, a channel or a direct conversation
+    cause: int  # the position of the event that raised it
+    requester: str  # the person whom the run is for
+    root: int  # the position of the event that began the chain
+    depth: int = 0
+    waiting: bool = False  # on the task's dependencies
+    question: str | None = None
+
+    @property
+    def run(self) -> Literal["task", "chat"]:
+        return "chat" if self.kind in ("chat_mention", "direct_message") else "task"
+
+
+class WakeDue(Event, frozen=True):
+    TOPIC = "wake.due"
+
+
+class WakeLeased(Event, frozen=True):
+    TOPIC = "wake.leased"
+    token_id: str
+    owner: str  # who is told if the run fails
+    lease_seconds: int
+    lease_until: datetime
+    deadline: datetime
+
+
+class WakeRenewed(Event, frozen=True):
+    TOPIC = "wake.renewed"
+    lease_until: datetime
+
+
+class WakeAnswered(Event, frozen=True):
+    TOPIC = "wake.answered"
+
+
+class WakeStopped(Event, frozen=True):
+    TOPIC = "wake.stop_requested"
+
+
+class WakeFinished(Event, frozen=True):
+    TOPIC = "wake.finished"
+    outcome: Outcome | Literal["dropped", "over_budget"]
+
+
+class Wake(State, frozen=True):
+    KIND = "wake"
+    raised: WakeRaised
+    project: str
+    raised_at: datetime
+    stage: Literal["waiting", "pending", "leased", "finished"]
+    deliveries: int = 0
+    lease: WakeLeased | None = None
+    answered: bool = False
+    stop_requested: bool = False
+    outcome: str | None = None
+
+    @classmethod
+    def begin(cls, entry: Entry) -> Self:
+        if isinstance(event := entry.event, WakeRaised) and entry.project:
+            return cls(event, entry.project, entry.at, "waiting" if event.waiting else "pending", id=entry.id)
+        raise Unfoldable(entry)
+
+    def evolve(self, entry: Entry) -> Self:
+        match event := entry.event:
+            case WakeDue():
+                return replace(self, stage="pending")
+            case WakeLeased():
+                return replace(self, stage="leased", lease=event, deliveries=self.deliveries + 1)
+            case WakeRenewed() if self.lease:
+                return replace(self, lease=replace(self.lease, lease_until=event.lease_until))
+            case WakeAnswered():
+                return replace(self, answered=True)
+            case WakeStopped():
+                return replace(self, stop_requested=True)
+            case WakeFinished():
+                again = event.outcome == "interrupted" and self.deliveries < MOST_DELIVERIES
+                return replace(self, stage="pending" if again else "finished", outcome=event.outcome)
+        raise Unfoldable(entry)
+
+    @property
+    def subject(self) -> str:
+        return self.raised.agent
+
+    @property
+    def task(self) -> str | None:
+        return self.raised.place if self.raised.run == "task" else None
+
+    def running(self, now: datetime) -> bool:
+        return self.stage == "leased" and self.lease is not None and self.lease.lease_until > now
+
+    def deliverable(self, now: datetime) -> bool:
+        return self.stage in ("pending", "leased") and not self.running(now) and self.deliveries < MOST_DELIVERIES
+
+
+def hindrance(agent: Agent, owner: Person, project: str, *people: Person) -> str | None:
+    """Why these people, who are behind a request, cannot wake this agent in this project."""
+    if "wakes:run" not in agent.capabilities:
+        return "It does not have the wakes:run capability."
+    if not owner.works_in(project):
+        return f"Its owner does not work in {project}."
+    if not all(person.works_in(project) for person in people):
+        return f"Only someone who works in {project} wakes an agent there."
+    if agent.personal and not agent.open and any(person.id != owner.id for person in people):
+        return f"It is a personal agent, which only {owner.id} wakes."
+    return None

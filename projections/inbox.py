@@ -1,0 +1,132 @@
+"""The inbox: the tasks that need someone, and what waits on the caller in particular, oldest first."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from domain.text import Text
+from projections.alerts import AlertKind
+from projections.reader import Page, Reader, View
+from projections.talk.messages import where
+from projections.text import Said
+
+Kind = Literal["review", "blocked", "stale"] | AlertKind
+
+
+class InboxItem(Struct, omit_defaults=True):
+    kind: Kind
+    project: str
+    task: str | None
+    since: datetime
+    stale: bool
+    title: Said | None = None
+    version: int | None = None
+    priority: int | None = None
+    holder: str | None = None
+    owner: str | None = None
+    next_step: Said | None = None
+    item: str | None = None  # what `inbox_dismiss` takes
+    by: str | None = None
+    text: Said | None = None
+    question: str | None = None
+    choices: list[Said] = []
+    channel: str | None = None
+    to: str | None = None
+
+
+class Inbox(View):
+    count: int
+    items: list[InboxItem]
+    cursor: str | None
+
+
+class _Row(Struct):
+    kind: Kind
+    project: str
+    place: str
+    since: datetime
+    item: str | None
+    by: str | None
+    text: Text | None
+    cursor: str
+    key: str | None
+    version: int | None
+    title: Text | None
+    priority: int | None
+    holder: str | None
+    owner: str | None
+    stale: bool | None
+    next_step: Text | None
+    choices: list[Text] | None
+
+
+class _Total(Struct):
+    count: int
+
+
+_TASKS = """
+    SELECT CASE stage WHEN 'active' THEN 'stale' ELSE stage END AS kind, project, key AS place,
+           CASE stage WHEN 'active' THEN lease_until ELSE since END AS since, rank AS tiebreak,
+           NULL AS item, NULL AS by, NULL::json AS text
+    FROM views.tasks
+    WHERE team = %(team)s AND project = ANY(%(projects)s) AND stage IN ('active', 'blocked', 'review')
+      AND (stage <> 'active' OR lease_until <= %(now)s)"""
+
+# Nobody needs to answer a question about a task that has closed.
+ALERTS = """
+    SELECT kind, project, place, since, position AS tiebreak, item, by, text FROM views.alerts a
+    WHERE team = %(team)s AND person = %(me)s AND since <= %(now)s AND project = ANY(%(projects)s)
+      AND (kind <> 'question' OR (SELECT stage FROM views.tasks WHERE team = a.team AND key = a.place)
+                                 NOT IN ('done', 'cancelled'))"""
+
+_ALL = f"{_TASKS} UNION ALL {ALERTS}"
+_MICROS = "(extract(epoch FROM i.since) * 1000000)::bigint"
+_PAGE = f"""
+    SELECT i.*, {_MICROS} || '.' || tiebreak AS cursor, t.key, t.version, t.title, t.priority, t.holder, t.owner,
+           t.lease_until <= %(now)s AS stale,
+           CASE WHEN kind IN ('blocked', 'stale') THEN t.doc -> 'next_step' END AS next_step,
+           (SELECT doc -> 'asked' -> 'choices' FROM views.questions WHERE team = %(team)s AND id = item) AS choices
+    FROM (SELECT * FROM ({_ALL}) i
+          WHERE ({_MICROS}, tiebreak) > (%(micros)s::bigint, %(tiebreak)s::bigint)
+          ORDER BY since, tiebreak LIMIT %(fetch)s) i
+    LEFT JOIN LATERAL (SELECT * FROM views.tasks WHERE team = %(team)s AND key = i.place LIMIT 1) t ON true
+    ORDER BY i.since, tiebreak"""
+
+
+def addressee(reader: Reader) -> str:
+    """Whose own items the caller sees. They can quote chat, so a token narrowed to less sees none."""
+    return reader.caller.handle if {"chat:read", "comments:read"} <= set(reader.caller.scopes) else ""
+
+
+async def inbox(reader: Reader, project: str | None, page: Page) -> Inbox:
+    me, projects = addressee(reader), await reader.projects(project)
+    micros, tiebreak = page.numbers(2) or (0, 0)
+    found = await reader.rows(_Row, _PAGE, projects=projects, me=me, micros=micros, tiebreak=tiebreak, fetch=page.fetch)
+    [total] = await reader.rows(_Total, f"SELECT count(*) FROM ({_ALL}) i", projects=projects, me=me)
+    texts = await reader.texts(t for row in found for t in (row.title, row.next_step, row.text, *(row.choices or ())))
+    items = [
+        InboxItem(
+            kind=row.kind,
+            project=row.project,
+            task=row.key,
+            since=row.since,
+            stale=bool(row.stale),
+            title=texts.said(row.title),
+            version=row.version,
+            priority=row.priority,
+            holder=row.holder,
+            owner=row.owner,
+            next_step=texts.said(row.next_step),
+            item=row.item,
+            by=row.by,
+            text=texts.said(row.text),
+            question=row.item if row.kind == "question" else None,
+            choices=[texts.said(choice) for choice in row.choices or ()],
+            channel=at.channel,
+            to=at.to,
+        )
+        for row in found
+        if (at := where(row.project, row.place, me))
+    ]
+    return Inbox(total.count, *page.of(items, [row.cursor for row in found]))

@@ -37,6 +37,7 @@ class Call:
     args: Input | None = None
     fault: Refusal | None = None
     key: str | None = None
+    receipt: str | None = None  # where the outcome for `key` is kept
     fingerprint: str = ""
     position: int = 0  # of the log, when it was last judged
     implies_project: bool = False  # it is filled in each time that the call is decided, from that moment's roles

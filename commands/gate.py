@@ -84,10 +84,9 @@ class Gate:
             prepare(call, WITH_TOKEN if via == "mcp" else CATALOG, name, raw, kind, key)
             if call.action and call.action.credential:
                 secret = _credential(call, call.action.credential)
-            async with self._as(call, secret):
-                if call.action and call.action.wait:
-                    return await patiently(call, lambda: self._run(call), self.follower, self.db.clock, gone)
-                return await self._run(call)
+            if call.action and call.action.wait:
+                return await self._as(call, secret, partial(patiently, self._run, self.follower, self.db.clock, gone))
+            return await self._as(call, secret, self._run)
         except Refusal as refusal:
             rule = refusal.rule
             raise
@@ -137,14 +136,16 @@ class Gate:
         self, secret: str | None, via: Via, commands: Mapping[str, tuple[str, dict[str, Any]]]
     ) -> dict[str, Refusal | None]:
         """What each command, given as its name and arguments, would be told now. Nothing is written."""
-        whole = Call(via)
-        async with self._as(whole, secret):
+
+        async def rehearse(whole: Call) -> dict[str, Refusal | None]:
             calls = {label: Call(via, whole.team, whole.token_id) for label in commands}
             for label, (name, args) in commands.items():
                 prepare(calls[label], CATALOG, name, args, "command", None)
             return await self.writers.submit(
                 whole.team, lambda tx: {label: writes.rehearse(tx, call) for label, call in calls.items()}
             )
+
+        return await self._as(Call(via), secret, rehearse)
 
     def changes(self, secret: str | None, via: Via, after: int | None) -> AsyncGenerator[list[Notice], None]:
         """The change feed. It ends with a refusal as soon as the caller's token does."""
@@ -155,21 +156,20 @@ class Gate:
         return feed.changes(self.follower, self.db.clock, identify, after)
 
     async def _look(self, call: Call, secret: str | None, work: Callable[[Reader], Awaitable[T]]) -> T:
-        async with self._as(call, secret):
-            return await self._read(call, work)
+        return await self._as(call, secret, lambda call: self._read(call, work))
 
     async def operate(self, team: str, decide: Callable[[Tx], T]) -> T:
         """Write as the operator, who has no token because they can reach the database."""
         return await self.writers.submit(team, decide)
 
-    @contextlib.asynccontextmanager
-    async def _as(self, call: Call, secret: str | None) -> AsyncIterator[None]:
+    async def _as(self, call: Call, secret: str | None, work: Callable[[Call], Awaitable[T]]) -> T:
+        """Do `work` for whoever holds the secret, within their rate limit."""
         try:
             known = await self._credentials.find(secret)
             call.team, call.token_id = known.team, known.token_id
             if not self._credentials.within_rate(known):
                 await self._hold_back(call, known)
-            yield
+            done = await work(call)
         except Refusal as refusal:
             if call.token_id and refusal.status != 401:
                 self._credentials.used(known)
@@ -177,6 +177,7 @@ class Gate:
         except Exception as error:
             raise self._fault(error) from error
         self._credentials.used(known)
+        return done
 
     def _fault(self, error: Exception) -> Refusal:
         # The message could quote a caller's text, so only the kind and the place are logged.
@@ -234,7 +235,7 @@ class Gate:
 
     async def _record(self, call: Call, refusal: Refusal) -> None:
         def record(tx: Tx) -> None:
-            writes.identify(tx, call)
+            tx.identify(call.token_id, call.via)
             writes.refuse(tx, call, refusal)
 
         await self.writers.submit(call.team, record)

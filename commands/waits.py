@@ -14,13 +14,13 @@ Gone = Callable[[], Awaitable[object]]  # returns once the client has hung up
 
 
 async def patiently(
-    call: Call, attempt: Callable[[], Awaitable[Reply]], follower: Follower, clock: Clock, gone: Gone | None
+    attempt: Callable[[Call], Awaitable[Reply]], follower: Follower, clock: Clock, gone: Gone | None, call: Call
 ) -> Reply:
     assert call.action
     assert call.action.wait
     ends = time.monotonic() + getattr(call.args, "wait_seconds", 0)
     while True:
-        reply = await attempt()
+        reply = await attempt(call)
         subjects, left = call.action.wait.on(reply), ends - time.monotonic()
         if subjects is None or left <= 0 or follower.stopping:
             return reply

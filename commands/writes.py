@@ -9,11 +9,8 @@ from msgspec import Struct
 from commands.action import Action
 from commands.admission import Call, admit, authenticate
 from commands.log.batch import Tx, memo_key
-from domain.access import Caller, caller_of
 from domain.agents import Agent, AgentCreated
-from domain.people import Person
 from domain.refusals import CallRefused, Refusal, Refused
-from domain.tokens import Token
 from projections.reader import Reply
 from projections.text import NOTICE
 
@@ -29,20 +26,13 @@ class _Receipt(Struct, omit_defaults=True):
     refusal: dict[str, Any] | None = None
 
 
-def identify(tx: Tx, call: Call) -> Caller:
-    token = tx.known(Token, call.token_id)
-    tx.caller = caller_of(token, call.via, lambda id: tx.get(Agent, id), lambda id: tx.known(Person, id))
-    tx.origin = tx.caller.origin
-    return tx.caller
-
-
 def decide(tx: Tx, call: Call) -> Reply | Refusal:
-    caller = identify(tx, call)
+    caller = tx.identify(call.token_id, call.via)
     try:
         authenticate(caller, call.action, tx.now)
     except Refusal as refusal:
         return refuse(tx, call, refusal)
-    key = call.key and memo_key("call", caller.handle, call.key)
+    key = call.receipt = call.receipt or (call.key and memo_key("call", caller.handle, call.key))
     if key and (receipt := tx.recall(key, _Receipt)):
         return _repeat(tx, call, receipt)
     try:
@@ -63,7 +53,7 @@ def decide(tx: Tx, call: Call) -> Reply | Refusal:
 
 def rehearse(tx: Tx, call: Call) -> Refusal | None:
     """What a command would be told, with nothing written: how a page knows why a button is off."""
-    caller = identify(tx, call)
+    caller = tx.identify(call.token_id, call.via)
     try:
         authenticate(caller, call.action, tx.now)
         action, args = admit(caller, call)

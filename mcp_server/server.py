@@ -10,7 +10,7 @@ import msgspec
 from mcp import MCPError
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp.server.transport_security import TransportSecuritySettings
+from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from mcp_types import (
     INTERNAL_ERROR,
     INVALID_PARAMS,
@@ -23,6 +23,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from commands.gate import Gate
 from domain.refusals import Refusal, invalid
+from mcp_server import older
 from mcp_server.http import bearer, hung_up, problem, read_body
 from mcp_server.tools import ACTION_CALL, INSTRUCTIONS, tools_for
 
@@ -58,6 +59,7 @@ class McpEndpoint:
         security = TransportSecuritySettings(
             validate_host=hosts is not None, allowed_hosts=hosts or [], allowed_origins=origins
         )
+        self._server, self._guard = server, TransportSecurityMiddleware(security)
         self._manager = StreamableHTTPSessionManager(
             server, stateless=True, json_response=True, security_settings=security
         )
@@ -76,7 +78,8 @@ class McpEndpoint:
         except Refusal as refusal:
             await problem(refusal)(scope, receive, send)
             return
-        unread: list[Message] = [{"type": "http.request", "body": _parseable(body)}]
+        body = _parseable(body)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def reread() -> Message:
             return unread.pop() if unread else await receive()
@@ -89,7 +92,8 @@ class McpEndpoint:
             if not exchange.refusal:
                 await send(message)
 
-        await self._manager.handle_request(scope, reread, guarded)
+        respond = await older.answer(self._server, self._guard, scope, body) or self._manager.handle_request
+        await respond(scope, reread, guarded)
 
     async def _judge(self, exchange: _Exchange) -> None:
         """Requests that the SDK answers by itself need a live token too."""

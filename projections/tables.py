@@ -24,7 +24,7 @@ class Rows:
     """Rows waiting to be written. Postgres lets a statement touch a row once, so they are merged here."""
 
     def __init__(self) -> None:
-        self._tables: dict[type[Row], dict[Hashable, Row]] = {}
+        self._tables: dict[type[Row], tuple[Callable[[Row], Hashable], dict[Hashable, Row]]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._tables)
@@ -32,25 +32,22 @@ class Rows:
     def add(self, rows: Iterable[Row]) -> None:
         for row in rows:
             kind = type(row)
-            table = self._tables.setdefault(kind, {})
-            key = _key(kind)(row) if kind.KEY else len(table)
-            if earlier := table.get(key):
+            if kind not in self._tables:
+                self._tables[kind] = attrgetter(*kind.KEY) if kind.KEY else id, {}
+            key_of, table = self._tables[kind]
+            earlier = table.setdefault(key := key_of(row), row)
+            if earlier is not row:
                 for column in kind.ADDS:
                     setattr(row, column, getattr(row, column) + getattr(earlier, column))
                 for column in kind.KEEPS:
                     setattr(row, column, getattr(earlier, column))
-            table[key] = row
+                table[key] = row
 
     def statement(self, guard: str) -> tuple[str, dict[str, Any]]:
         """SQL that writes them all if `guard`, a statement, returns a row. It needs a `team` parameter."""
         kinds = tuple(sorted(self._tables, key=attrgetter("TABLE")))
-        params = {kind.__name__: _encode(list(self._tables[kind].values())).decode() for kind in kinds}
+        params = {kind.__name__: _encode(list(self._tables[kind][1].values())).decode() for kind in kinds}
         return _statement(guard, kinds), params
-
-
-@cache
-def _key(kind: type[Row]) -> Callable[[Row], Hashable]:
-    return attrgetter(*kind.KEY)
 
 
 @cache

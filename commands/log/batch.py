@@ -3,20 +3,24 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw
 
-from commands.log.facts import Missing
+from commands.log.facts import CALLER_KINDS, Missing
 from commands.log.records import Head, MemoRow, TextRow, chain
 from commands.log.sql import HISTORY, MEMO
 from commands.log.store import Store
-from domain.access import Caller
+from domain.access import Caller, caller_of
+from domain.agents import Agent
 from domain.aggregates import apply
-from domain.events import OPERATOR, Change, Entry, Event, State
+from domain.events import OPERATOR, Change, Entry, Event, State, Via
+from domain.people import Person
 from domain.text import Text, digest
+from domain.tokens import Token
 from projections.lookups import Lookup, Need
 from projections.tables import Rows
 from projections.text import WORDS, Texts, Words, needs_for
@@ -48,9 +52,11 @@ class Batch:
         self.store = store
         self.reactions = reactions
         self.base = head
+        self.callers = store.facts.callers
         self.head = head
         self.rows = Rows()
         self.states: dict[type[State], dict[str, Any]] = {}
+        self.current: dict[tuple[type[State], str], Any] = {}  # all that it has read or changed
         self.words: dict[Need, Words] = {}
         self.memos: dict[str, MemoRow] = {}
 
@@ -62,8 +68,11 @@ class Batch:
             row.hash = chain(self.head.hash, self.team, row)
             self.head = Head(row.position, row.hash, row.at)
         self.rows.add([*events, *tx.text_rows, *tx.memos, *views])
-        for change in tx.changes:
-            self.states.setdefault(type(change.after), {})[change.after.id] = change.after
+        self.current.update(tx.states)
+        for (kind, id), state in tx.states.items():
+            self.states.setdefault(kind, {})[id] = state
+            if kind in CALLER_KINDS:
+                self.callers = {}  # its own from here on, since this batch may never be committed
         self.words.update(tx.words)
         for memo in tx.memos:
             self.memos[memo.key] = memo
@@ -80,7 +89,7 @@ class Batch:
 class Tx:
     """What a command's handler works with. Any read may stop it, to be run again: it must do no I/O."""
 
-    caller: Caller  # set by the gate; an operator has none
+    caller: Caller  # set by `identify`; an operator has none
 
     def __init__(self, batch: Batch, now: datetime) -> None:
         self._batch = batch
@@ -98,7 +107,7 @@ class Tx:
         self.elsewhere: list[tuple[str, Callable[[Tx], object]]] = []  # for other teams, after this commit
         self.seen: list[str] = []  # keys whose liveness this call shows, which is kept outside the log
         self.has_text = False
-        self._states: dict[str, Any] = {}
+        self.states: dict[tuple[type[State], str], Any] = {}
         self._next_text = 0
 
     @property
@@ -107,9 +116,20 @@ class Tx:
         return self._batch.head.position + len(self.changes)
 
     def get(self, kind: type[S], id: str) -> S | None:
-        stream = f"{kind.KIND}:{id}"
-        state: S | None = self._states.get(stream) or self.changed(kind).get(id)
-        return state or self._batch.store.get(stream)  # type: ignore[return-value]
+        key, batch = (kind, id), self._batch
+        state: S | None = self.states.get(key) or batch.current.get(key)
+        if state is None:
+            state = batch.current[key] = batch.store.get(f"{kind.KIND}:{id}")  # type: ignore[assignment]
+        return state
+
+    def identify(self, token_id: str, via: Via) -> Caller:
+        callers = self._batch.callers
+        if (token_id, via) not in callers:
+            token = self.known(Token, token_id)
+            caller = caller_of(token, via, partial(self.get, Agent), partial(self.known, Person))
+            callers[token_id, via] = caller, caller.origin
+        self.caller, self.origin = callers[token_id, via]
+        return self.caller
 
     def known(self, kind: type[S], id: str) -> S:
         """An aggregate that another one refers to, and so exists."""
@@ -180,12 +200,12 @@ class Tx:
         stream, version = f"{kind.KIND}:{id}", before.version + 1 if before else 1
         entry = Entry(stream, version, self.position + 1, self.now, self.origin, project, subject, event)
         change = Change(entry, before, apply(before, entry))
-        self._states[stream] = change.after
+        self.states[kind, id] = change.after
         self.changes.append(change)
         self._next_text = 0
         for react in self._batch.reactions:
             react(self, change)
-        state: S = self._states[stream]
+        state: S = self.states[kind, id]
         return state
 
     def text(self, body: str, *, private: bool = False) -> Text:

@@ -5,12 +5,18 @@ from typing import Any, TypeVar
 
 from eventsourcing.application import LRUCache
 
-from domain.events import State
+from domain.access import Caller
+from domain.agents import Agent
+from domain.events import Origin, State, Via
+from domain.people import Person
+from domain.tokens import Token
 from projections.lookups import Connection, Lookup, Need, answer
 from projections.text import WORDS, Words
 
 T = TypeVar("T")
 
+CALLER_KINDS = frozenset({Token, Agent, Person})
+_CACHED_CALLERS = 10_000
 _CACHED_TEXTS = 10_000
 _LONGEST_CACHED = 1000
 
@@ -24,6 +30,7 @@ class Missing(Exception):
 
 class Facts:
     def __init__(self) -> None:
+        self.callers: dict[tuple[str, Via], tuple[Caller, Origin]] = {}  # by token id
         self._batch: dict[Need, Any] = {}
         self._kept: dict[type[State] | None, dict[Need, Any]] = {None: self._batch}
         self._words: LRUCache[Need, Words] = LRUCache(_CACHED_TEXTS)
@@ -60,3 +67,7 @@ class Facts:
         self._batch.clear()
         for kind in changed:
             self._kept.pop(kind, None)
+            if kind in CALLER_KINDS:
+                self.callers.clear()
+        if len(self.callers) > _CACHED_CALLERS:
+            self.callers.clear()

@@ -11,6 +11,7 @@ import uvicorn
 
 from ops.server.problem import Problem
 from ops.server.signals import on_stop
+from ops.server.wire import Protocol
 
 _BACKLOG = 2048
 _COLLECT_AFTER = 50_000  # new objects; Python's default has it collect in the middle of most batches
@@ -22,7 +23,7 @@ def http_config(app: Any, host: str, port: int, **more: Any) -> uvicorn.Config:
         host,
         port,
         loop="uvloop",
-        http="httptools",
+        http=Protocol,
         ws="none",
         lifespan="on",
         access_log=False,  # the gate logs each call, without its query string

@@ -14,6 +14,7 @@ from commands import feed, writes
 from commands.admission import Call, admit, authenticate, prepare
 from commands.catalog import CATALOG, REACTIONS, WITH_TOKEN
 from commands.credentials import Credentials, Known
+from commands.keyring import Keyring
 from commands.log import sql
 from commands.log.batch import Tx
 from commands.log.database import Clock, Database, Unavailable
@@ -39,7 +40,10 @@ _MEMOS_AT_ONCE = 5000
 
 
 class Gate:
-    def __init__(self, url: str, rate_limit: int = RATE_LIMIT, clock: Clock | None = None) -> None:
+    def __init__(
+        self, url: str, rate_limit: int = RATE_LIMIT, clock: Clock | None = None, keyring: Keyring | None = None
+    ) -> None:
+        self.keyring = keyring or Keyring()
         self.db = Database(url, clock)
         self.writers = Writers(self.db, REACTIONS)
         self.follower = Follower(self.db)

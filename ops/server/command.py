@@ -12,6 +12,7 @@ import click
 
 from api.app import Site, create_app
 from commands.gate import RATE_LIMIT, Gate
+from commands.keyring import Keyring
 from ops.server.http import listen, run_app
 from ops.server.locks import Busy, is_held, locked
 from ops.server.logs import configure_logging
@@ -29,9 +30,10 @@ class Wiring:
     url: str
     site: Site
     rate_limit: int
+    key_file: Path
 
     def run(self, listener: socket.socket) -> None:
-        gate = Gate(self.url, self.rate_limit)
+        gate = Gate(self.url, self.rate_limit, keyring=Keyring(self.key_file))
         run_app(create_app(gate, self.site, [gate.running]), listener)
 
     @property
@@ -41,6 +43,7 @@ class Wiring:
             "CREWLOG_HOST": self.site.host,
             "CREWLOG_PUBLIC_URL": self.site.public_url or "",
             "CREWLOG_RATE_LIMIT": str(self.rate_limit),
+            "CREWLOG_KEY_FILE": str(self.key_file),
         }
 
 
@@ -82,11 +85,11 @@ def serve(
         configure_logging()
         if inherited is not None and storage.database_url:
             stop_with_parent()
-            Wiring(storage.database_url, site, rate_limit).run(socket.socket(fileno=inherited))
+            Wiring(storage.database_url, site, rate_limit, storage.key_file).run(socket.socket(fileno=inherited))
             return
         with _started(storage, host, port) as (listener, url):
             welcome(storage, url, listener.getsockname()[:2], public_url)
-            wiring = Wiring(url, site, rate_limit)
+            wiring = Wiring(url, site, rate_limit, storage.key_file)
             if workers == 1:
                 wiring.run(listener)
             else:

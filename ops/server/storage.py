@@ -34,10 +34,15 @@ class Opened:
 class Storage:
     chosen_dir: Path | None
     database_url: str | None
+    chosen_key: Path | None = None
 
     @property
     def data_dir(self) -> Path:
         return (self.chosen_dir or platformdirs.user_data_path("crewlog")).absolute()
+
+    @property
+    def key_file(self) -> Path:
+        return (self.chosen_key or self.data_dir / "crewlog.key").absolute()
 
     def hint(self, command: str) -> str:
         """A command line that reaches this same database. A URL may hold a password, so it is not repeated."""
@@ -99,12 +104,21 @@ def storage_options(command: Callable[..., None]) -> Callable[..., None]:
         metavar="URL",
         help="Use this Postgres in place of the embedded one.",
     )
+    @click.option(
+        "--key-file",
+        envvar="CREWLOG_KEY_FILE",
+        show_envvar=True,
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="The key that signs and encrypts, made when first needed.  [default: crewlog.key in the data folder]",
+    )
     @functools.wraps(command)
-    def run(data_dir: Path | None, database_url: str | None, **options: Any) -> None:
+    def run(data_dir: Path | None, database_url: str | None, key_file: Path | None, **options: Any) -> None:
         if database_url is not None:
             database_url = _well_formed(database_url.strip())
         with _explained():
-            command(Storage(data_dir and data_dir.expanduser(), database_url), **options)
+            command(
+                Storage(data_dir and data_dir.expanduser(), database_url, key_file and key_file.expanduser()), **options
+            )
 
     return run
 

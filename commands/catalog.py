@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from commands import agents, audit, flow, inbox, people, projects, signin, teams, tokens
+from commands import agents, audit, flow, inbox, people, projects, sessions, signin, teams, tokens
 from commands.action import Action, query
 from commands.fields import Input, Title, about
 from commands.log.batch import Reaction
@@ -66,6 +66,7 @@ _FEATURES = (
     chat,
     delivery,
     runs,
+    sessions,
     flow,
     audit,
     teams,

@@ -9,6 +9,7 @@ from domain.events import Entry, Event, State
 from domain.people import Person
 from domain.projects import Project
 from domain.refusals import Refused
+from domain.sessions import Session
 from domain.tasks.state import Task
 from domain.teams import Team
 from domain.threads import Thread
@@ -17,7 +18,7 @@ from domain.wakes import Wake
 
 KINDS: dict[str, type[State]] = {
     kind.KIND: kind
-    for kind in (Team, Person, Project, Agent, Token, Task, Thread, Message, Wake, Alarm, Dismissal, Refused)
+    for kind in (Team, Person, Project, Agent, Token, Task, Thread, Message, Wake, Alarm, Dismissal, Session, Refused)
 }
 TOPICS: dict[str, type[Event]] = {event.TOPIC: event for event in Event.__subclasses__()}
 

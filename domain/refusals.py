@@ -26,6 +26,7 @@ RULES: dict[str, tuple[int, str]] = {
     "token.not_found": (404, "No token has that id."),
     "question.not_found": (404, "The task has no such question."),
     "wake.not_found": (404, "The wake does not exist, or is not the caller's."),
+    "session.not_found": (404, "The session does not exist, or the caller cannot see it."),
     "item.not_found": (404, "The caller's inbox has no such item."),
     "version.stale": (409, "The task or agent has changed since the caller read it."),
     "task.claimed": (409, "Another attempt holds the task."),

@@ -25,6 +25,10 @@ WRITTEN = {
     "demo": Written("ops.demo.command:demo", SERVER, "Watch scripted agents work a task on a throwaway server."),
     "bench": Written("ops.bench.command:bench", SERVER, "Measure throughput against two baselines."),
     "call": Written("ops.client.command:call", TOOLS, "Call any action with JSON arguments."),
+    "hooks install": Written("ops.agent.hooks.command:install", TOOLS, "Have Claude Code report its sessions."),
+    "hooks remove": Written("ops.agent.hooks.command:remove", TOOLS, "Take those hooks out again."),
+    "sessions reconcile": Written("ops.agent.hooks.command:reconcile", TOOLS, "Repair sessions that missed a report."),
+    "runner": Written("ops.agent.runner.command:runner", TOOLS, "Wait for an agent's wakes, and launch it for each."),
     "mcp config": Written("ops.client.mcp_config:config", TOOLS, "Print the entry that connects an MCP client."),
 }
 

@@ -15,7 +15,9 @@ from projections.reader import PAGE_BYTES, Page, Reader, View
 from projections.text import LIST_CUT
 
 # The same words as the events_of_access index, which Postgres uses only if they match.
-_ACCESS_CHANGE = "(project IS NULL OR stream LIKE 'person:%%' OR stream LIKE 'project:%%')"
+_ACCESS_CHANGE = (
+    "(project IS NULL AND stream NOT LIKE 'session:%%' OR stream LIKE 'person:%%' OR stream LIKE 'project:%%')"
+)
 FILTERS = {
     "project": "project = %(project)s",
     "task": "subject = %(task)s",

@@ -5,6 +5,7 @@ from msgspec.json import Decoder
 
 from domain.access import PERSON, READER, Access, Caller, allows
 from domain.chat import participants
+from domain.sessions import WATCHER, may_see
 from projections.lookups import Connection
 
 _ACCESS_KINDS = ("person", "agent", "token")
@@ -45,6 +46,7 @@ class Audience:
     def __init__(self, caller: Caller) -> None:
         self.caller = caller
         self._person = allows(caller, PERSON)
+        self._watches = allows(caller, WATCHER)
         self._reads = allows(caller, READER)
         self._oversees = self._person and caller.person.role in ("admin", "auditor")
         self._depends_on = {caller.token.id, caller.handle, caller.person.id, caller.minter.id}
@@ -59,6 +61,8 @@ class Audience:
             if notice.project is None:
                 return self._oversees
             return bool(role) and allows(caller, _AUDITS, notice.project)
+        if notice.kind == "session":
+            return self._watches and may_see(caller, notice.project, notice.person)
         if notice.kind == "message" and (pair := participants(notice.subject)):
             return bool(role) and caller.handle in pair
         if notice.project:

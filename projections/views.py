@@ -10,12 +10,13 @@ from domain.events import Change, State
 from domain.people import Person
 from domain.projects import Project
 from domain.refusals import Refused
+from domain.sessions import Session
 from domain.tasks.state import Task
 from domain.teams import Team
 from domain.threads import Thread
 from domain.tokens import Token
 from domain.wakes import Wake
-from projections import agents, alerts, flow, people, projects, teams, tokens, wakes
+from projections import agents, alerts, flow, people, projects, sessions, teams, tokens, wakes
 from projections.tables import Row
 from projections.talk import rows as talk
 from projections.tasks import rows as tasks
@@ -34,6 +35,7 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Wake: [wakes.project],
     Alarm: [alerts.project_alarm],
     Dismissal: [alerts.project_dismissal],
+    Session: [sessions.project],
     Refused: [flow.project_refusal],
 }
 

@@ -36,7 +36,7 @@ CREATE INDEX events_by_token ON crewlog.events (team, token_id, position);
 CREATE INDEX events_by_type ON crewlog.events (team, type, position);
 CREATE INDEX events_by_rule ON crewlog.events (team, (data ->> 'rule'), position) WHERE type = 'call.refused';
 CREATE INDEX events_of_access ON crewlog.events (team, position)
-    WHERE project IS NULL OR stream LIKE 'person:%' OR stream LIKE 'project:%';
+    WHERE project IS NULL AND stream NOT LIKE 'session:%' OR stream LIKE 'person:%' OR stream LIKE 'project:%';
 
 CREATE FUNCTION crewlog.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

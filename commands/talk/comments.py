@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import UnsetType
+from msgspec import UNSET, UnsetType
 
 from commands.action import command, query
 from commands.fields import Line, Paged, Prose, TaskKey, about
@@ -50,7 +50,7 @@ class SetStatus(AboutTask, kw_only=True):
 
 class StatusShown(Reply):
     task: str
-    lease_until: datetime | UnsetType
+    lease_until: datetime | UnsetType = UNSET
 
 
 @command("task_status", COMMENT, positional=("task", "status"))

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, UnsetType
+from msgspec import UNSET, Meta, UnsetType
 
 from commands.action import Wait, command, query
 from commands.fields import Command, Handle, Input, Line, Paged, ProjectKey, Prose, TaskKey, WaitSeconds, about, shaped
@@ -49,7 +49,7 @@ class Pending(Reply):
     task: str
     mentions: tuple[str, ...]
     next: str
-    lease_until: datetime | UnsetType
+    lease_until: datetime | UnsetType = UNSET
 
 
 @command("ask_human", ASK, positional=("task", "question"))

@@ -29,10 +29,14 @@ def test_a_worker_is_listed_the_work_loop_in_20_tools_and_14_kb(crew, protocol):
 def test_a_caller_is_listed_only_what_it_may_use(crew):
     script = crew.agent("dash", crew.ana, kind="script", capabilities=["tasks:read"])
 
-    assert listed(script) == {"whoami", "board", "inbox", "task_get", "people", "projects"}
+    assert listed(script) == {"whoami", "whose_turn", "board", "inbox", "flow", "people", "projects"} | {
+        "task_get",
+        "task_history",
+        "task_graph",
+    }
     assert listed(crew.ana) == listed(crew.bot)
     assert not listed(crew.bot) & {"task_approve", "audit", "token_create"}
-    assert listed(as_person(crew.ana)) == set(CATALOG) - {"invite_accept", "action_find"}
+    assert listed(as_person(crew.ana)) == set(CATALOG) - {"invite_accept", "browser_signin", "action_find"}
     assert listed(as_person(crew.max)) - listed(as_person(crew.mia)) >= {"task_approve", "audit"}
 
 

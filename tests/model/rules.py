@@ -30,6 +30,7 @@ class Task:
     version: int = 1
     owner: str | None = None
     holder: str | None = None
+    assignee: str | None = None
     attempt: str | None = None
     session: str | None = None
     expires: int = 0
@@ -47,6 +48,7 @@ class Task:
 
     def become(self, state):
         self.state, self.version = state, self.version + 1
+        self.assignee = None
         if state != "done":
             self.revision, self.results = None, []
         if state in ("ready", "done", "cancelled"):
@@ -70,6 +72,9 @@ class Model:
 
     def stale(self, task):
         return bool(task.holder) and task.expires <= self.now
+
+    def shown_free_for(self, who, task):
+        return self.free_for(who, task) and task.assignee in (None, who)
 
     def waits(self, task):
         return any(self.tasks[key].state != "done" for key in task.needs)
@@ -125,12 +130,13 @@ class Model:
         (task.sponsored if who in self.owners else task.worked).add(self.behind(who))
         return self.renewed(task, "active")
 
-    def next_in_line(self):
+    def next_in_line(self, who):
         ready = [task for task in self.tasks.values() if task.state == "ready" and not self.waits(task)]
-        return min(ready, key=lambda task: task.priority, default=None)
+        mine = [task for task in ready if task.assignee in (None, who)]
+        return min(mine, key=lambda task: (task.assignee is None, task.priority), default=None)
 
     def task_claim_next(self, who, session_ref):
-        task = self.next_in_line()
+        task = self.next_in_line(who)
         return self.task_claim(who, task, task.version, session_ref) if task else {"task": None}
 
     def renewed(self, task, state):
@@ -203,7 +209,9 @@ class Model:
     def task_request_changes(self, who, task, version, note):
         self.reviewable(task)
         tier({"version.stale": version != task.version})
-        return task.become("ready")
+        submitter, reply = task.holder, task.become("ready")
+        task.assignee = submitter
+        return reply
 
     def task_transfer(self, who, task, version, owner):
         tier({"access.role": who != task.owner and self.level(who) < 3})
@@ -225,6 +233,8 @@ class Model:
         tier({"member.last": "maintainer" not in after.values()})
         self.roles = after
         for task in self.tasks.values() if self.level(handle) < 2 else ():
+            if self.behind(task.assignee) == handle:
+                task.become("ready")
             if self.behind(task.holder) == handle:
                 task.become("ready")
             elif task.owner == handle and not task.closed:

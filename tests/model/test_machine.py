@@ -50,7 +50,7 @@ class Board(RuleBasedStateMachine):
             moments.append(copy.deepcopy(self.model))
         for (who, action, _), reply in answered.values():
             assert (action, reply["task"]) == ("task_claim_next", None)
-            assert any(model.level(who) >= 2 and not model.next_in_line() for model in moments)
+            assert any(model.level(who) >= 2 and not model.next_in_line(who) for model in moments)
         self.check_views(rng)
 
     @rule(rng=dice)
@@ -81,11 +81,11 @@ class Board(RuleBasedStateMachine):
         assert board["counts"] == {state: sum(task.state == state for task in tasks) for state in STATES}
         columns = ("task", "version", "state", "holder", "stale", "claimable")
         assert sorted(tuple(card[name] for name in columns) for card in board["tasks"]) == sorted(
-            (t.key, t.version, t.state, t.holder, model.stale(t), model.free_for(who, t)) for t in tasks
+            (t.key, t.version, t.state, t.holder, model.stale(t), model.shown_free_for(who, t)) for t in tasks
         )
         in_line = [task.key for task in sorted(tasks, key=lambda task: task.priority) if not task.closed]
         assert [card["task"] for card in board["tasks"][: len(in_line)]] == in_line
-        assert sorted((item["task"], item["kind"]) for item in inbox["items"]) == sorted(
+        assert sorted((item["task"], item["kind"]) for item in inbox["items"] if "item" not in item) == sorted(
             (t.key, "stale" if t.state == "active" else t.state)
             for t in tasks
             if t.state in ("blocked", "review") or model.stale(t)

@@ -6,8 +6,11 @@ import json
 from functools import cached_property
 from urllib.parse import urlencode
 
+import msgspec
+
 from commands.catalog import CATALOG
 from commands.teams import found, team_id
+from domain.refusals import Refusal
 
 REVISION = "a1b2c3d"
 _numbers = itertools.count(1)
@@ -58,6 +61,37 @@ class Client:
         return lambda **args: self.call(action, **args)
 
 
+class Browser(Client):
+    """A person's browser session, calling the gate as the pages do."""
+
+    def __init__(self, person):
+        super().__init__(person.server, person.browser_signin(secret=person.token)["secret"], person.handle)
+
+    def send(self, action, /, **args):
+        try:
+            reply = self.server.wait(self.server.gate.call(action, args, self.token, "web"))
+        except Refusal as refusal:
+            return refusal.status, json.loads(msgspec.json.encode(refusal.body))
+        return 200, json.loads(msgspec.json.encode(reply))
+
+
+class Run(Client):
+    """The run of an agent's next wake, which is `woken`, with that run's token."""
+
+    def __init__(self, agent, **args):
+        self.runner, self.woken = agent, agent.wake_next(**args)
+        assert self.woken["wake"], self.woken
+        super().__init__(agent.server, self.woken["token"], self.woken["agent"])
+
+    def take(self):
+        """Claim its task. Returns the arguments of its next write."""
+        claim = self.task_claim(**at(self.task_get(task=self.woken["task"])))
+        return {**at(claim), "attempt": claim["attempt"]}
+
+    def finish(self, outcome="done"):
+        return self.runner.wake_finish(wake=self.woken["wake"], delivery=self.woken["delivery"], outcome=outcome)
+
+
 def at(reply):
     """The arguments that name a task at the version in a reply."""
     return {"task": reply["task"], "version": reply["version"]}
@@ -92,6 +126,7 @@ class Crew:
     vic = cached_property(lambda self: self.person("vic", project_role="viewer"))
     aud = cached_property(lambda self: self.person("aud", "auditor"))
     bot = cached_property(lambda self: self.agent("bot", self.mia))
+    ace = cached_property(lambda self: self.agent("ace", self.ana))  # a team agent, which any member wakes
     rival = cached_property(lambda self: self.agent("rival", self.max))
 
     def task(self, **args):

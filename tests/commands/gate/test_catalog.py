@@ -6,8 +6,22 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from commands.catalog import CATALOG
-from tests.support.actions import CASES, COMMANDS, MARK, QUERIES, WITH_TOKEN, anonymous, head, since, stored, valid
-from tests.support.crew import Client, at
+from domain.tokens import secret_hash
+from tests.support.actions import (
+    CASES,
+    COMMANDS,
+    QUERIES,
+    WITH_TOKEN,
+    anonymous,
+    head,
+    perform,
+    prepared,
+    since,
+    stored,
+    valid,
+)
+from tests.support.actions.case import MARK
+from tests.support.crew import Browser, Client, at
 from tests.support.mcp import McpClient
 
 ON_A_TASK = [action for action in COMMANDS if "task" in CATALOG[action].schema["properties"]]
@@ -42,16 +56,17 @@ def marked(reply):
 
 @pytest.mark.parametrize("action", COMMANDS)
 def test_a_command_writes_events_under_its_credentials_actor(crew, action):
-    args = valid(crew, action)
-    before, token_id = head(crew), crew.events("token.created")[0]["subject"]
+    me, args = prepared(crew, action)
+    [(token_id,)] = crew.server.sql("SELECT id FROM views.tokens WHERE hash = %s", secret_hash(me.token))
+    before = head(crew)
 
-    reply = crew.ana.call(action, **args)
+    reply = me.call(action, **args)
 
     origins = {(event["actor"], event["token_id"], event["via"]) for event in since(crew, before)}
     if action == "invite_accept":
         assert [actor for actor, *_ in origins] == [reply["handle"]]
     else:
-        assert origins == {("ana", token_id, "rest")}
+        assert origins == {(me.handle, token_id, "web" if isinstance(me, Browser) else "rest")}
 
 
 def test_an_agents_events_name_the_person_it_acts_for(crew):
@@ -73,7 +88,8 @@ def test_free_text_comes_back_labelled_and_is_stored_only_where_it_can_be_erased
     replies = [crew.ana.call(action, **args, idempotency_key="once") for _ in range(2)]
     crew.ana.refused("input.invalid", action, **args, unknown=MARK, idempotency_key="refused")
     reader = Client(crew.server, replies[0]["token"]) if action == "team_create" else crew.aud
-    replies += [reader.call(query) for query in QUERIES if not CATALOG[query].schema.get("required")]
+    replies += [reader.send(query)[1] for query in QUERIES if not CATALOG[query].schema.get("required")]
+    replies.append(crew.ana.chat_read(project="WEB"))
     replies += [crew.ana.task_get(task=task["task"]) for task in crew.ana.board()["tasks"]]
 
     assert set().union(*map(marked, replies)) == set(sent)
@@ -83,8 +99,9 @@ def test_free_text_comes_back_labelled_and_is_stored_only_where_it_can_be_erased
 def test_no_secret_is_stored_or_replayed(crew):
     secrets = [crew.ana.token]
     for action in COMMANDS:
-        args = valid(crew, action) | {"idempotency_key": action}
-        first, (_, again) = crew.ana.call(action, **args), crew.ana.send(action, **args)
+        me, args = prepared(crew, action)
+        args = args | {"idempotency_key": action}
+        first, (_, again) = me.call(action, **args), me.send(action, **args)
         minted = [text for text, _ in strings(first) if text.startswith("crew_")]
         secrets += minted
         assert "crew_" not in str(again)
@@ -98,10 +115,13 @@ def test_no_secret_is_stored_or_replayed(crew):
 @pytest.mark.parametrize("hold", ["claimed", "submitted"])
 def test_no_command_lets_a_non_holder_change_held_work(crew, hold):
     explicit = {"task_transfer", "task_approve", "task_request_changes"}  # for maintainers, and logged as such
+    beside = {"comment_create", "ask_human"}  # anyone may, but not with the holder's attempt
     sibling, member = crew.bot, crew.person("mo", project_role="member")
     held = getattr(crew, hold)()
+    before = crew.ana.task_get(task=held["task"])
     for action in ON_A_TASK:
-        usual, takes = valid(crew, action) | at(held), CATALOG[action].schema["properties"]
+        takes = CATALOG[action].schema["properties"]
+        usual = valid(crew, action) | {name: value for name, value in at(held).items() if name in takes}
         for caller in (sibling, crew.rival, member, *([] if action in explicit else [crew.max])):
             variants = [{}, {"state": "cancelled"}]
             if caller is not sibling:  # which may take over, and is the holder if it has the attempt
@@ -111,9 +131,16 @@ def test_no_command_lets_a_non_holder_change_held_work(crew, hold):
             for variant in (variant for variant in variants if variant.keys() <= takes.keys()):
                 for attempt in ({}, {"attempt": None}) if "attempt" in takes else ({},):
                     status, reply = caller.send(action, **usual | attempt | variant)
-                    assert status in (400, 403, 409), (action, caller.handle, variant, reply)
+                    allowed = action in beside and "attempt" not in variant
+                    assert status in ((200, 409) if allowed else (400, 403, 409)), (
+                        action,
+                        caller.handle,
+                        variant,
+                        reply,
+                    )
 
-    assert at(crew.ana.task_get(task=held["task"])) == at(held)
+    after = crew.ana.task_get(task=held["task"])
+    assert (at(after), after["lease_until"], after["status"]) == (at(held), before["lease_until"], None)
 
 
 def test_no_read_or_refusal_shows_an_agent_an_attempt(crew):
@@ -145,15 +172,15 @@ def test_arguments_replies_and_refusals_match_the_openapi_document(crew):
     assert set(operations) == set(CASES)
     check(crew.ana.task_claim_next(), operations["task_claim_next"]["responses"]["200"])
     for action in (*COMMANDS, *QUERIES):  # queries last, so that they have something to show
-        args, operation = valid(crew, action), operations[action]
+        (me, args), operation = prepared(crew, action), operations[action]
         if action in COMMANDS:
             check(args, operation["requestBody"])
-        check(crew.ana.call(action, **args), operation["responses"]["200"])
-        check(crew.ana.refused("input.invalid", action, **args, unknown=1), operation["responses"]["4XX"])
+        check(me.refused("input.invalid", action, **args, unknown=1), operation["responses"]["4XX"])
+        check(me.call(action, **args), operation["responses"]["200"])
     for task in crew.ana.board()["tasks"]:
         check(crew.ana.task_get(task=task["task"]), operations["task_get"]["responses"]["200"])
 
 
 def test_every_query_says_what_position_it_reflects(crew):
     for action in QUERIES:
-        assert crew.ana.call(action, **valid(crew, action))["position"] == head(crew)
+        assert perform(crew, action)["position"] == head(crew)

@@ -7,7 +7,7 @@ import pytest
 
 from commands.catalog import CATALOG
 from domain.refusals import Refusal
-from tests.support.actions import CASES, head, since, valid
+from tests.support.actions import CASES, WITH_TOKEN, head, prepared, since, valid
 from tests.support.mcp import NEW, OLD, McpClient
 from tests.support.races import at_once
 
@@ -60,8 +60,9 @@ def test_no_value_of_any_argument_gives_a_fault_or_a_partial_write(crew, action)
                 malformed.append(json.dumps(args).encode())
             elif path != ("idempotency_key",) and (type(value) is not int or not field.get("x-text")):
                 # It reaches the handler, so it needs a set-up of its own.
-                args, before = with_value(valid(crew, action), path, value), head(crew)
-                status, reply = crew.ana.send(action, **args)
+                me, args = prepared(crew, action)
+                before = head(crew)
+                status, reply = me.send(action, **with_value(args, path, value))
                 assert status < 500, (path, reply)
                 if status not in (200, 401):
                     assert [event["type"] for event in since(crew, before)] == ["call.refused"]
@@ -71,7 +72,7 @@ def test_no_value_of_any_argument_gives_a_fault_or_a_partial_write(crew, action)
 
     assert {refusal.rule for refusal in refusals} <= {"input.invalid", "input.secret"}
     assert all(refusal.facts["field"] and TOKEN not in str(refusal.body) for refusal in refusals)
-    recorded = 0 if action == "invite_accept" else len(malformed)  # which has no caller yet
+    recorded = len(malformed) if action in WITH_TOKEN else 0  # the rest have no caller yet
     assert [event["type"] for event in since(crew, before)] == ["call.refused"] * recorded
 
 

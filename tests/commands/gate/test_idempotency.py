@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.actions import COMMANDS, head, valid
+from tests.support.actions import CASES, COMMANDS, head, prepared
 from tests.support.crew import Client, at
 from tests.support.races import together
 
@@ -12,11 +12,12 @@ TASK = {"title": "Once", "criteria": ["Works"], "allow_duplicate": True, **KEY}
 
 
 def test_a_repeat_of_any_command_on_any_server_gives_the_first_outcome_and_writes_nothing(crew, other_server):
-    for action in (action for action in COMMANDS if action != "invite_accept"):  # whose credential is used up
-        args = valid(crew, action) | {"idempotency_key": action}
-        first, before = crew.ana.call(action, **args), head(crew)
-        secret = [name for name in ("token", "invite") if first.get(name)]
-        for client in (crew.ana, crew.ana.on(other_server)):
+    for action in (action for action in COMMANDS if not CASES[action].once):
+        me, args = prepared(crew, action)
+        args = args | {"idempotency_key": action}
+        first, before = me.call(action, **args), head(crew)
+        secret = [name for name in ("token", "invite", "secret") if first.get(name)]
+        for client in (me, me.on(other_server)):
             again = client.call(action, **args)
             assert again == first | ({secret[0]: None, "next": again["next"]} if secret else {})
         assert head(crew) == before

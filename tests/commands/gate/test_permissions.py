@@ -3,11 +3,12 @@
 import pytest
 
 from commands.catalog import CATALOG
-from tests.support.actions import CASES, MARK, WITH_TOKEN, head, since, valid
-from tests.support.crew import Client
+from tests.support.actions import CASES, WITH_TOKEN, head, since, valid
+from tests.support.actions.case import MARK
+from tests.support.crew import Client, Run, at
 from tests.support.mcp import McpClient
 
-# `hide` is task.not_found for a task, and access.project for a project.
+# `hide` is task.not_found for a task, and access.project for a project. A feature may add a block of columns.
 MATRIX = """
 caller         anyone reader view  work  own  review manage admin teammate person audit
 admin          ok     ok     hide  hide  hide hide   ok     ok    ok       ok     ok
@@ -28,15 +29,45 @@ narrowed       ok     ok     ok    scope man  man    man    man   man      man  
 paused         ok     pause  pause pause man  man    man    man   man      man    man
 over_mcp       ok     ok     ok    ok    man  man    man    man   man      man    man
 mcp_as_person  ok     ok     ok    ok    ok   ok     ok     ok    ok       ok     ok
+task_run       ok     ok     ok    ok    man  man    man    man   man      man    man
+chat_run       ok     ok     ok    scope man  man    man    man   man      man    man
+
+caller         hear  say   post  mine self browser wait  run   why   stop watch
+admin          hide  hide  hide  item ok   input   cap   wake  wake  wake hide
+maintainer     ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok
+member         ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok
+viewer         ok    role  role  ok   ok   input   cap   wake  wake  role ok
+auditor        ok    role  role  ok   ok   input   cap   wake  wake  role ok
+outsider       hide  hide  hide  item ok   input   cap   wake  wake  role hide
+other_team     hide  hide  hide  item ok   input   cap   wake  wake  wake hide
+worker         ok    ok    ok    man  man  man     ok    ok    ok    man  man
+viewers_agent  ok    role  role  man  man  man     ok    wake  wake  man  man
+script         cap   cap   cap   man  man  man     cap   cap   cap   man  man
+no_capability  cap   cap   cap   man  man  man     cap   cap   cap   man  man
+no_read_scope  scope scope scope man  man  man     scope scope scope man  man
+no_write_scope scope scope scope man  man  man     scope scope scope man  man
+off_the_token  hide  hide  hide  man  man  man     ok    wake  wake  man  man
+narrowed       scope scope scope man  man  man     scope scope scope man  man
+paused         pause pause pause man  man  man     pause pause pause man  man
+over_mcp       ok    ok    ok    man  man  man     ok    ok    ok    man  man
+mcp_as_person  ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok
+task_run       ok    ok    ok    man  man  man     scope scope ok    man  man
+chat_run       ok    scope ok    man  man  man     scope scope ok    man  man
 """
-[_, *COLUMNS], *_rows = map(str.split, MATRIX.strip().splitlines())
-EXPECTED = {caller: dict(zip(COLUMNS, cells, strict=True)) for caller, *cells in _rows}
+EXPECTED = {}
+for _block in MATRIX.strip().split("\n\n"):
+    [_, *_columns], *_rows = map(str.split, _block.splitlines())
+    for _caller, *_cells in _rows:
+        EXPECTED.setdefault(_caller, {}).update(zip(_columns, _cells, strict=True))
 RULES = {
     "role": "access.role",
     "man": "access.person_only",
     "cap": "access.capability",
     "scope": "access.scope",
     "pause": "access.paused",
+    "item": "item.not_found",
+    "wake": "wake.not_found",
+    "input": "input.invalid",
 }
 
 
@@ -51,6 +82,15 @@ def anas_agent(crew, update=None, **grant):
     if update:
         crew.ana.agent_update(**agent, **update)
     return client
+
+
+def run_of(crew, kind):
+    agent = anas_agent(crew)
+    if kind == "task":
+        crew.ana.task_assign(**at(crew.task()), assignee="it")
+    else:
+        crew.ana.chat_post(text="@it")
+    return Run(agent)
 
 
 CALLERS = {
@@ -72,12 +112,14 @@ CALLERS = {
     "paused": lambda crew: anas_agent(crew, {"paused": True}),
     "over_mcp": lambda crew: McpClient(crew.ana),
     "mcp_as_person": lambda crew: McpClient(minted(crew, mcp_as_person=True)),
+    "task_run": lambda crew: run_of(crew, "task"),
+    "chat_run": lambda crew: run_of(crew, "chat"),
 }
 
 
 def test_every_action_has_an_entry_in_the_table():
     assert set(CASES) == set(CATALOG)
-    assert {CASES[action].needs for action in WITH_TOKEN} == set(COLUMNS)
+    assert {CASES[action].needs for action in WITH_TOKEN} == set(EXPECTED["admin"])
 
 
 @pytest.mark.parametrize("caller", EXPECTED)
@@ -86,7 +128,7 @@ def test_a_caller_may_do_what_the_matrix_says_and_each_refusal_is_an_event(crew,
     for action in WITH_TOKEN:
         cell = EXPECTED[caller][CASES[action].needs]
         args = valid(crew, action, me if cell == "ok" else None)
-        hidden = "task.not_found" if "task" in args else "access.project"
+        hidden = "task.not_found" if args.keys() & {"task", "question"} else "access.project"
         wanted[action] = {"ok": None, "hide": hidden, **RULES}[cell]
         got[action] = me.send(action, **args)[1].get("rule")
         if got[action] and caller != "other_team":  # whose refusals are in its own log

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from commands.log.schema import RUNTIME_ROLE
-from tests.support.actions import COMMANDS, valid
+from tests.support.actions import COMMANDS, perform
 from tests.support.races import together
 
 CHANGES = [
@@ -55,7 +55,7 @@ def test_the_servers_own_connections_do_not_own_the_log(server, statement):
 
 def test_positions_are_gapless_and_the_chain_follows_from_the_stored_bytes(crew, other_server):
     for action in COMMANDS:
-        crew.ana.call(action, **valid(crew, action))
+        perform(crew, action)
     clients = [client.on(server) for client in (crew.ana, crew.vic) for server in (crew.server, other_server)] * 6
     task = {"project": "WEB", "title": "é😀", "criteria": ["C"], "allow_duplicate": True}
     together([partial(client.send, "task_create", **task) for client in clients])

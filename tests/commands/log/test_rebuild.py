@@ -4,7 +4,7 @@ import pytest
 
 from commands.log import rebuild, store, writer
 from projections.views import SNAPSHOT_EVERY
-from tests.support.actions import COMMANDS, QUERIES, head, stored, valid
+from tests.support.actions import COMMANDS, QUERIES, head, perform, prepared, stored
 from tests.support.crew import REVISION, Crew, at
 from tests.support.server import serving
 
@@ -25,7 +25,7 @@ def busy(server):
     """A team that has run every command, with dependencies and a stream longer than a snapshot."""
     crew = Crew(server)
     for action in COMMANDS:
-        crew.ana.call(action, **valid(crew, action))
+        perform(crew, action)
     first, open_ = crew.submitted(), crew.task()
     for dependencies in ([first], [first, open_]):
         crew.task(dependencies=[task["task"] for task in dependencies])
@@ -58,8 +58,8 @@ def test_a_cold_server_gives_the_same_answers(busy, monkeypatch, cache):
     monkeypatch.setattr(store, "CACHED_AGGREGATES", cache)
     with serving(busy.server.database, clock=busy.clock) as cold:
         for action in set(QUERIES) - {"agents", "tokens"}:  # which show last use
-            args = valid(busy, action)
-            assert busy.ana.on(cold).call(action, **args) == busy.ana.call(action, **args)
+            me, args = prepared(busy, action)
+            assert me.on(cold).call(action, **args) == me.call(action, **args)
         refusal = busy.rival.refused("task.claimed", "task_claim", **at(busy.held))
         assert busy.rival.on(cold).send("task_claim", **at(busy.held)) == (409, refusal)
         busy.held = checkpoint(busy.bot, checkpoint(busy.bot.on(cold), busy.held))

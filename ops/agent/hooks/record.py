@@ -7,6 +7,7 @@ from ops.agent.hooks.happenings import Happening
 
 HEARTBEAT_SECONDS = 15
 MAIN = ""  # the agent that is no subagent
+ANYONE = "*"
 
 
 class Record:
@@ -44,10 +45,10 @@ class Record:
                 self.labelled &= event.kind in ("prompted", "ended")
             case "tool_started" | "tool_ended":
                 self._tool(event)
-            case "asked" | "notified" if event.need:
-                # A notification only repeats a request, without saying whose.
-                if event.kind == "asked" or not self.waits:
-                    self.waits.append([event.agent, event.tool, event.need])
+            case "asked" if event.need:
+                self.waits.append([event.agent, event.tool, event.need])
+            case "notified" if event.need and not self.waits:  # it repeats a request, without saying whose
+                self.waits.append([ANYONE, "", event.need])
             case "form_closed":
                 self.waits = [wait for wait in self.waits if wait[2] != "form"]
             case "stopped" | "subagent_stopped" | "failed" | "idled":
@@ -59,7 +60,7 @@ class Record:
         self.waits = [
             [agent, tool, need]
             for agent, tool, need in self.waits
-            if not (agent == event.agent and (started or tool in ("", event.tool)))
+            if not (agent in (event.agent, ANYONE) and (started or tool in ("", event.tool)))
         ]
         if not started:
             self.calls.pop(event.call, None)
@@ -76,7 +77,7 @@ class Record:
         gone = {event.agent, *(self.busy if event.kind == "idled" else ())}
         self.busy = [agent for agent in self.busy if agent not in gone]
         self.calls = {call: agent for call, agent in self.calls.items() if agent not in gone}
-        self.waits = [wait for wait in self.waits if wait[0] != event.agent or wait[2] == "attention"]
+        self.waits = [wait for wait in self.waits if wait[0] not in (event.agent, ANYONE) or wait[2] == "attention"]
         if event.kind == "failed" and event.agent == MAIN:
             self.waits.append([MAIN, "", "attention"])
 

@@ -2,8 +2,10 @@
 
 import http.client
 import json
+import socket
 import ssl
 import time
+from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -26,7 +28,7 @@ class Answer(NamedTuple):
     raw: str
 
 
-class _Passing(Exception):
+class Passing(Exception):
     """A failure that another try may get past."""
 
     def __init__(self, cause: Failure, *, unsure: bool, retry_after: str = "") -> None:
@@ -41,33 +43,44 @@ class Connection(NamedTuple):
 
     def send(self, action: Action, args: Json) -> Answer:
         """A command's arguments hold its idempotency key, so repeating the same bytes is safe."""
-        target, body = _request(action, args)
         pauses, unsure = list(PAUSES), False
+        seconds = None if action["kind"] == "wait" else REPLY_SECONDS
         while True:
             try:
-                return self._exchange(action, target, body, patient=unsure)
-            except _Passing as passing:
+                return self.exchange(action, args, seconds, patient=unsure)
+            except Passing as passing:
                 unsure |= passing.unsure
                 if not pauses:
                     passing.cause.unsure = unsure
                     raise passing.cause from None
                 time.sleep(max(pauses.pop(0), passing.pause))
 
-    def _exchange(self, action: Action, target: str, body: bytes | None, *, patient: bool) -> Answer:
+    def exchange(
+        self,
+        action: Action,
+        args: Json,
+        seconds: float | None,
+        *,
+        patient: bool,
+        connected: Callable[[socket.socket], None] = lambda _: None,
+    ) -> Answer:
+        """One try. `connected` is given the socket, so that another thread can hang up."""
+        target, body = _request(action, args)
         headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "crewlog-cli"}
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
         conn = self._connect(patient=patient)
         try:
-            conn.sock.settimeout(None if action["kind"] == "wait" else REPLY_SECONDS)
+            conn.sock.settimeout(seconds)
+            connected(conn.sock)
             conn.request(action["method"], self.address.prefix + target, body, headers)
             return self._read(action, conn.getresponse())
         except TimeoutError:
-            silent = self._unreachable(f"did not answer in {REPLY_SECONDS} s", "Check the server's log.")
+            silent = self._unreachable(f"did not answer in {seconds} s", "Check the server's log.")
             silent.unsure = True
             raise silent from None
         except (OSError, http.client.IncompleteRead):
-            raise _Passing(self._unreachable("dropped the connection", "Try again."), unsure=True) from None
+            raise Passing(self._unreachable("dropped the connection", "Try again."), unsure=True) from None
         except http.client.HTTPException:
             raise self._foreign("something other than HTTP") from None
         finally:
@@ -90,7 +103,7 @@ class Connection(NamedTuple):
         else:
             return conn
         conn.close()
-        raise _Passing(cause, unsure=True) if patient else cause
+        raise Passing(cause, unsure=True) if patient else cause
 
     def _read(self, action: Action, response: http.client.HTTPResponse) -> Answer:
         status = response.status
@@ -107,7 +120,7 @@ class Connection(NamedTuple):
         else:
             cause = self._foreign(f"HTTP {status} and no Crewlog reply")
         if status in _BUSY:
-            raise _Passing(cause, unsure=status != 429, retry_after=response.getheader("Retry-After", ""))
+            raise Passing(cause, unsure=status != 429, retry_after=response.getheader("Retry-After", ""))
         raise cause
 
     def _unreachable(self, problem: str, next: str) -> Failure:

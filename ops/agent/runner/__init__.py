@@ -1,0 +1,1 @@
+"""`crewlog runner`: wait for wakes, and launch a command for each."""

@@ -1,0 +1,1 @@
+"""Starting an agent's program and ending it. Nothing here knows of wakes."""

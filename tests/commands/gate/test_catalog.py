@@ -132,6 +132,7 @@ def test_no_command_lets_a_non_holder_change_held_work(crew, hold):
                 for attempt in ({}, {"attempt": None}) if "attempt" in takes else ({},):
                     status, reply = caller.send(action, **usual | attempt | variant)
                     allowed = action in beside and "attempt" not in variant
+                    allowed |= action == "session_report" and "state" not in variant  # it ignores another's attempt
                     assert status in ((200, 409) if allowed else (400, 403, 409)), (
                         action,
                         caller.handle,

@@ -32,27 +32,27 @@ mcp_as_person  ok     ok     ok    ok    ok   ok     ok     ok    ok       ok   
 task_run       ok     ok     ok    ok    man  man    man    man   man      man    man
 chat_run       ok     ok     ok    scope man  man    man    man   man      man    man
 
-caller         hear  say   post  mine self browser wait  run   why   stop watch
-admin          hide  hide  hide  item ok   input   cap   wake  wake  wake hide
-maintainer     ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok
-member         ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok
-viewer         ok    role  role  ok   ok   input   cap   wake  wake  role ok
-auditor        ok    role  role  ok   ok   input   cap   wake  wake  role ok
-outsider       hide  hide  hide  item ok   input   cap   wake  wake  role hide
-other_team     hide  hide  hide  item ok   input   cap   wake  wake  wake hide
-worker         ok    ok    ok    man  man  man     ok    ok    ok    man  man
-viewers_agent  ok    role  role  man  man  man     ok    wake  wake  man  man
-script         cap   cap   cap   man  man  man     cap   cap   cap   man  man
-no_capability  cap   cap   cap   man  man  man     cap   cap   cap   man  man
-no_read_scope  scope scope scope man  man  man     scope scope scope man  man
-no_write_scope scope scope scope man  man  man     scope scope scope man  man
-off_the_token  hide  hide  hide  man  man  man     ok    wake  wake  man  man
-narrowed       scope scope scope man  man  man     scope scope scope man  man
-paused         pause pause pause man  man  man     pause pause pause man  man
-over_mcp       ok    ok    ok    man  man  man     ok    ok    ok    man  man
-mcp_as_person  ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok
-task_run       ok    ok    ok    man  man  man     scope scope ok    man  man
-chat_run       ok    scope ok    man  man  man     scope scope ok    man  man
+caller         hear  say   post  mine self browser wait  run   why   stop watch dismiss
+admin          hide  hide  hide  item ok   input   cap   wake  wake  wake hide  session
+maintainer     ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok    ok
+member         ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok    ok
+viewer         ok    role  role  ok   ok   input   cap   wake  wake  role ok    role
+auditor        ok    role  role  ok   ok   input   cap   wake  wake  role ok    role
+outsider       hide  hide  hide  item ok   input   cap   wake  wake  role hide  role
+other_team     hide  hide  hide  item ok   input   cap   wake  wake  wake hide  session
+worker         ok    ok    ok    man  man  man     ok    ok    ok    man  man   man
+viewers_agent  ok    role  role  man  man  man     ok    wake  wake  man  man   man
+script         cap   cap   cap   man  man  man     cap   cap   cap   man  man   man
+no_capability  cap   cap   cap   man  man  man     cap   cap   cap   man  man   man
+no_read_scope  scope scope scope man  man  man     scope scope scope man  man   man
+no_write_scope scope scope scope man  man  man     scope scope scope man  man   man
+off_the_token  hide  hide  hide  man  man  man     ok    wake  wake  man  man   man
+narrowed       scope scope scope man  man  man     scope scope scope man  man   man
+paused         pause pause pause man  man  man     pause pause pause man  man   man
+over_mcp       ok    ok    ok    man  man  man     ok    ok    ok    man  man   man
+mcp_as_person  ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok    ok
+task_run       ok    ok    ok    man  man  man     scope scope ok    man  man   man
+chat_run       ok    scope ok    man  man  man     scope scope ok    man  man   man
 """
 EXPECTED = {}
 for _block in MATRIX.strip().split("\n\n"):
@@ -67,6 +67,7 @@ RULES = {
     "pause": "access.paused",
     "item": "item.not_found",
     "wake": "wake.not_found",
+    "session": "session.not_found",
     "input": "input.invalid",
 }
 

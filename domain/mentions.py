@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 MOST_MENTIONS = 50
 
-_FENCE = re.compile(r"[ >]*(`{3,}(?=[^`]*$)|~{3,})")
+_FENCE = re.compile(r"(?:[ \t>]|(?:[-*+]|[0-9]{1,9}[.)])[ \t])*(`{3,}(?=[^`]*$)|~{3,})")
 _TICKS = re.compile(r"`+")
-_MENTION = re.compile(r"(?<![\w@/\\.+=-])@([A-Za-z0-9][A-Za-z0-9._-]{0,60})(?![\w/@.-])")
+_WORD = "A-Za-z0-9_\u00c0-\u052f"  # not \w, since Chinese and Japanese put no space around a name
+_MENTION = re.compile(rf"(?<![{_WORD}@/\\.+=-])@([A-Za-z0-9][A-Za-z0-9._-]{{0,60}})(?![{_WORD}/@.-])")
 _BREAK = "\0"  # no caller's text holds one
 
 
@@ -26,7 +27,7 @@ def _outside_fences(text: str) -> Iterator[str]:
         if not fence:
             fence = marker[1] if marker else ""
             yield _BREAK if marker or not line.strip() else line
-        elif marker and marker[1].startswith(fence) and not line[marker.end() :].strip():
+        elif marker and marker[1].startswith(fence) and line.strip(" \t>") == marker[1]:
             fence = ""
 
 

@@ -5,12 +5,14 @@ from typing import Literal, Self
 
 from msgspec.structs import replace
 
-from domain.agents import Agent
+from domain.agents import Agent, Scope
 from domain.events import Entry, Event, State, Unfoldable
 from domain.people import Person
+from domain.tasks.state import Task
 
 Kind = Literal["assignment", "comment_mention", "chat_mention", "direct_message", "answer", "changes_requested"]
 Outcome = Literal["done", "failed", "stopped", "interrupted"]
+Ending = Outcome | Literal["dropped", "over_budget", "abandoned"]  # the last three are the server's verdicts
 Stop = Literal["stopped", "budget", "cancelled", "taken_over", "superseded"]
 
 MOST_DELIVERIES = 3
@@ -18,6 +20,16 @@ DEEPEST = 4  # wakes of an agent by an agent, in a row
 # An agent that writes without a run token is taken to be answering a wake that is no older than this.
 CHAIN_LASTS = timedelta(hours=1)
 CHAT_LASTS = timedelta(days=7)
+
+# Without these, a run could not act on what woke it.
+_NEEDS: dict[Kind, tuple[Scope, ...]] = {
+    "assignment": ("tasks:write",),
+    "changes_requested": ("tasks:write",),
+    "comment_mention": ("comments:read",),
+    "chat_mention": ("chat:read", "chat:write"),
+    "direct_message": ("chat:read", "chat:write"),
+    "answer": (),
+}
 
 
 class WakeRaised(Event, frozen=True):
@@ -65,7 +77,7 @@ class WakeStopped(Event, frozen=True):
 
 class WakeFinished(Event, frozen=True):
     TOPIC = "wake.finished"
-    outcome: Outcome | Literal["dropped", "over_budget"]
+    outcome: Ending
 
 
 class Wake(State, frozen=True):
@@ -100,7 +112,8 @@ class Wake(State, frozen=True):
                 return replace(self, stop_requested=True)
             case WakeFinished():
                 again = event.outcome == "interrupted" and self.deliveries < MOST_DELIVERIES
-                return replace(self, stage="pending" if again else "finished", outcome=event.outcome)
+                queued = "pending" if self.stage == "leased" else self.stage
+                return replace(self, stage=queued if again else "finished", outcome=event.outcome)
         raise Unfoldable(entry)
 
     @property
@@ -117,11 +130,29 @@ class Wake(State, frozen=True):
     def deliverable(self, now: datetime) -> bool:
         return self.stage in ("pending", "leased") and not self.running(now) and self.deliveries < MOST_DELIVERIES
 
+    def abandoned(self, now: datetime) -> bool:
+        return self.stage == "leased" and not self.running(now) and self.deliveries >= MOST_DELIVERIES
 
-def hindrance(agent: Agent, owner: Person, project: str, *people: Person) -> str | None:
+    def overtaken(self, task: Task, now: datetime) -> bool:
+        """Whether what has become of its task leaves a run nothing to do."""
+        agent, kind, moved_since = self.raised.agent, self.raised.kind, task.since >= self.raised_at
+        if kind == "comment_mention":  # someone may well ask about work that is closed, or is another's
+            return task.stage == "cancelled" and moved_since
+        anothers = task.assignee not in (None, agent) or bool(
+            task.hold and task.hold.by != agent and not task.stale(now)
+        )
+        if kind == "answer":  # the agent may have asked during review, or about work that was never its own
+            return task.closed or (task.stage == "review" and moved_since) or (anothers and agent in task.agents)
+        if task.closed or task.stage == "review" or anothers:
+            return True
+        # An assignment that has been taken up or withdrawn needs no run, unless its own run took it and died.
+        return (task.assignee is None or task.parked) and not self.deliveries
+
+
+def hindrance(agent: Agent, owner: Person, kind: Kind, project: str, *people: Person) -> str | None:
     """Why these people, who are behind a request, cannot wake this agent in this project."""
-    if "wakes:run" not in agent.capabilities:
-        return "It does not have the wakes:run capability."
+    if lacking := [scope for scope in ("wakes:run", *_NEEDS[kind]) if scope not in agent.capabilities]:
+        return f"It does not have the {lacking[0]} capability."
     if not owner.works_in(project):
         return f"Its owner does not work in {project}."
     if not all(person.works_in(project) for person in people):

@@ -6,9 +6,11 @@ from msgspec.json import Decoder
 from domain.access import PERSON, READER, Access, Caller, allows
 from domain.chat import participants
 from domain.sessions import WATCHER, may_see
+from domain.threads import LeaseRenewed, StatusSet
 from projections.lookups import Connection
 
 _ACCESS_KINDS = ("person", "agent", "token")
+_SCOPE_OF = {"task": "tasks:read", "thread": "comments:read", "message": "chat:read"}
 _AUDITS = Access(person_only=True, role="maintainer", team_roles=("auditor",))
 
 
@@ -47,12 +49,23 @@ class Audience:
         self.caller = caller
         self._person = allows(caller, PERSON)
         self._watches = allows(caller, WATCHER)
+        self._scopes = caller.scopes
         self._reads = allows(caller, READER)
         self._oversees = self._person and caller.person.role in ("admin", "auditor")
         self._depends_on = {caller.token.id, caller.handle, caller.person.id, caller.minter.id}
 
     def outdated_by(self, notice: Notice) -> bool:
         return notice.kind in _ACCESS_KINDS and notice.subject in self._depends_on
+
+    def _covers(self, notice: Notice) -> bool:
+        """Whether the caller's scopes reach this kind of change within a project."""
+        if notice.kind == "dismissal":
+            return self._person and notice.subject == self.caller.handle
+        if notice.kind in ("wake", "alarm"):
+            return self._person or (notice.subject == self.caller.handle and "wakes:run" in self._scopes)
+        on_the_card = notice.type in (StatusSet.TOPIC, LeaseRenewed.TOPIC)
+        scope = _SCOPE_OF.get("task" if on_the_card else notice.kind)
+        return scope is None or scope in self._scopes
 
     def hears(self, notice: Notice) -> bool:
         caller = self.caller
@@ -64,9 +77,15 @@ class Audience:
         if notice.kind == "session":
             return self._watches and may_see(caller, notice.project, notice.person)
         if notice.kind == "message" and (pair := participants(notice.subject)):
-            return bool(role) and caller.handle in pair
+            run = caller.token.grant.run
+            return (
+                bool(role)
+                and self._covers(notice)
+                and caller.handle in pair
+                and (not run or run.place == notice.subject)
+            )
         if notice.project:
-            return bool(role) or (self._oversees and notice.kind in ("project", "person"))
+            return (bool(role) and self._covers(notice)) or (self._oversees and notice.kind in ("project", "person"))
         if notice.kind in ("person", "agent"):
             return self._person
         return self._oversees or (self._person and notice.person == caller.person.id)

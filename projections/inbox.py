@@ -65,26 +65,28 @@ class _Total(Struct):
     count: int
 
 
-_TASKS = """
+# A parked task and the question that it waits on are one matter, to whoever was asked.
+NOT_ASKED = """(assignee = '' OR NOT EXISTS (
+    SELECT FROM views.alerts a
+    WHERE a.team = %(team)s AND a.place = key AND a.kind = 'question' AND person = %(me)s))"""
+
+_TASKS = f"""
     SELECT CASE stage WHEN 'active' THEN 'stale' ELSE stage END AS kind, project, key AS place,
            CASE stage WHEN 'active' THEN lease_until ELSE since END AS since, rank AS tiebreak,
            NULL AS item, NULL AS by, NULL::json AS text
     FROM views.tasks
     WHERE team = %(team)s AND project = ANY(%(projects)s) AND stage IN ('active', 'blocked', 'review')
-      AND (stage <> 'active' OR lease_until <= %(now)s)"""
+      AND (stage <> 'active' OR lease_until <= %(now)s) AND {NOT_ASKED}"""
 
-# Nobody needs to answer a question about a task that has closed.
 ALERTS = """
     SELECT kind, project, place, since, position AS tiebreak, item, by, text FROM views.alerts a
-    WHERE team = %(team)s AND person = %(me)s AND since <= %(now)s AND project = ANY(%(projects)s)
-      AND (kind <> 'question' OR (SELECT stage FROM views.tasks WHERE team = a.team AND key = a.place)
-                                 NOT IN ('done', 'cancelled'))"""
+    WHERE team = %(team)s AND person = %(me)s AND since <= %(now)s AND project = ANY(%(projects)s)"""
 
 _ALL = f"{_TASKS} UNION ALL {ALERTS}"
 _MICROS = "(extract(epoch FROM i.since) * 1000000)::bigint"
 _PAGE = f"""
     SELECT i.*, {_MICROS} || '.' || tiebreak AS cursor, t.key, t.version, t.title, t.priority, t.holder, t.owner,
-           t.lease_until <= %(now)s AS stale,
+           t.lease_until <= %(now)s AND t.assignee = '' AS stale,
            CASE WHEN kind IN ('blocked', 'stale') THEN t.doc -> 'next_step' END AS next_step,
            (SELECT doc -> 'asked' -> 'choices' FROM views.questions WHERE team = %(team)s AND id = item) AS choices
     FROM (SELECT * FROM ({_ALL}) i

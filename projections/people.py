@@ -40,12 +40,13 @@ class Reviewers(Struct, frozen=True, array_like=True):
     sole_person: bool
 
 
+SOLE_PERSON = "NOT EXISTS (SELECT FROM views.people WHERE team = %(team)s AND role <> 'auditor' OFFSET 1)"
 REVIEWERS: Lookup[Reviewers] = Lookup(
     Reviewers,
-    """json_build_array(
+    f"""json_build_array(
            ARRAY(SELECT handle FROM views.roles
                  WHERE team = %(team)s AND project = arg ->> 0 AND role = 'maintainer' ORDER BY handle),
-           NOT EXISTS (SELECT FROM views.people WHERE team = %(team)s AND role <> 'auditor' OFFSET 1))""",
+           {SOLE_PERSON})""",
     kept_until=Person,
 )
 ADMINS = keys("SELECT handle FROM views.people WHERE team = %(team)s AND role = 'admin' ORDER BY handle")

@@ -58,6 +58,10 @@ class Texts:
         self._cut = cut
         self._dated = dated
 
+    def within(self, cut: int) -> "Texts":
+        """The same texts, cut shorter, unless the caller asked for them in full."""
+        return Texts(self._words, self._cut and min(self._cut, cut), dated=self._dated)
+
     @overload
     def said(self, text: Text) -> Said: ...
     @overload

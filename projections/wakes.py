@@ -56,8 +56,10 @@ def project(change: Change, wake: Wake) -> Iterator[Row]:
     failed = alert(entry, lease.owner, wake.id, "run_failed", raised.place)
     failed.by = raised.agent
     if wake.stage == "finished":
-        went_wrong = wake.outcome in ("failed", "interrupted", "over_budget")
-        yield failed if went_wrong else AlertRow(lease.owner, wake.id)
+        if wake.outcome not in ("failed", "interrupted", "over_budget", "abandoned"):
+            yield AlertRow(lease.owner, wake.id)
+        elif not (isinstance(change.before, Wake) and change.before.abandoned(entry.at)):
+            yield failed  # an abandoned one has been told already, and may have been dismissed
     elif wake.deliveries >= MOST_DELIVERIES:
         failed.since = lease.lease_until  # it shows if this last lease runs out, with no sweeper to say so
         yield failed
@@ -66,11 +68,12 @@ def project(change: Change, wake: Wake) -> Iterator[Row]:
 # `arg` is the agent, and the projects that its runner reaches, joined by commas.
 _TO_RUN = """SELECT id FROM views.wakes WHERE team = %(team)s AND agent = arg ->> 0
                AND project = ANY(string_to_array(arg ->> 1, ',')) AND stage = """
-PENDING = keys(f"{_TO_RUN} 'pending' ORDER BY position LIMIT {QUEUE}")
-LEASED = keys(
-    f"""{_TO_RUN} 'leased'
-        AND (deliveries < {MOST_DELIVERIES} OR lease_until > (SELECT at FROM crewlog.heads WHERE team = %(team)s))
-        ORDER BY position"""
+# A third argument names the tasks to pass over.
+PENDING = keys(f"{_TO_RUN} 'pending' AND place <> ALL(string_to_array(arg ->> 2, ',')) ORDER BY position LIMIT {QUEUE}")
+LEASED = keys(f"{_TO_RUN} 'leased' ORDER BY position")
+ANSWERS = keys(
+    """SELECT id FROM views.wakes WHERE team = %(team)s AND agent = arg ->> 0 AND stage = 'pending'
+         AND place = arg ->> 1 AND doc -> 'raised' ->> 'kind' = 'answer'"""
 )
 RUNS: Lookup[int | None] = Lookup(
     int | None, "SELECT runs FROM views.runs WHERE team = %(team)s AND agent = arg ->> 0 AND day = (arg ->> 1)::date"
@@ -81,7 +84,7 @@ _WAITING = "FROM views.wakes w WHERE w.team = %(team)s AND w.project = arg ->> 0
 ANY_WAITING: Lookup[bool] = Lookup(bool, f"EXISTS (SELECT {_WAITING})", kept_until=Wake)
 WAITING_ON = keys(
     f"""SELECT id {_WAITING} AND place IN (
-            SELECT task FROM views.waits WHERE team = %(team)s AND dependency = arg ->> 1)
+            SELECT task FROM views.waits WHERE team = %(team)s AND dependency = arg ->> 1 UNION SELECT arg ->> 1)
         ORDER BY position"""
 )
 

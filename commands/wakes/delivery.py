@@ -11,13 +11,15 @@ from commands.fields import Command, WaitSeconds, about
 from commands.log.batch import Later, Tx
 from commands.tasks.shared import leased_task
 from commands.tokens import mint
-from commands.wakes.raising import alarm
+from commands.wakes.raising import alarm, tell_owner
 from commands.wakes.runs import RUNNER, close_run, finish
 from domain.agents import CHAT_RUN, Agent
 from domain.alerts import AlarmRaised
 from domain.people import Person
 from domain.projects import Project
 from domain.refusals import Refusal
+from domain.tasks.state import Task
+from domain.threads import Thread
 from domain.tokens import Run
 from domain.wakes import CHAT_LASTS, Wake, WakeLeased, hindrance
 from projections.presence import runner_key
@@ -68,14 +70,19 @@ def next_wake(tx: Tx, args: NextWake) -> Delivered | NoWake:
         raise Later
     projects = ",".join(key for key in tx.caller.projects() or () if tx.caller.works_in(key))
     today = tx.now.date()
-    tx.prefetch([(LEASED, (agent.id, projects)), (PENDING, (agent.id, projects)), (RUNS, (agent.id, str(today)))])
-    leased, pending = tx.known_all(Wake, tx.ask(LEASED, agent.id, projects)), tx.ask(PENDING, agent.id, projects)
+    tx.prefetch([(LEASED, (agent.id, projects)), (PENDING, (agent.id, projects, "")), (RUNS, (agent.id, str(today)))])
+    leased = tx.known_all(Wake, tx.ask(LEASED, agent.id, projects))
     running = [wake for wake in leased if wake.running(tx.now)]
-    wake = next(_wanted(tx, agent, [*leased, *tx.known_all(Wake, pending)], running), None)
+    busy = {wake.task for wake in running if wake.task}  # an agent has one run at a time on a task
+    pending = tx.ask(PENDING, agent.id, projects, "")
+    if busy and len(pending) == QUEUE:
+        pending = tx.ask(PENDING, agent.id, projects, ",".join(sorted(busy)))
+    wake = next(_wanted(tx, agent, [*leased, *tx.known_all(Wake, pending)], busy), None)
+    if wake is None and len(pending) == QUEUE:
+        return NoWake(None, agent.id, f"{QUEUE} outdated wakes were dropped. Call again for the rest.", tx.now)
     if wake is None:
         ends = [each.lease.lease_until for each in running if each.lease]
-        retry_at = tx.now if len(pending) == QUEUE and tx.changes else min(ends, default=None)
-        return NoWake(None, agent.id, "Nothing is waiting.", retry_at)
+        return NoWake(None, agent.id, "Nothing is waiting.", min(ends, default=None))
     if (tx.ask(RUNS, agent.id, str(today)) or 0) >= agent.runs_per_day:
         alarm(
             tx,
@@ -88,35 +95,33 @@ def next_wake(tx: Tx, args: NextWake) -> Delivered | NoWake:
     return _deliver(tx, agent, wake, args)
 
 
-def _wanted(tx: Tx, agent: Agent, wakes: list[Wake], running: list[Wake]) -> Iterator[Wake]:
-    """Those worth a run now. An agent has one run at a time on a task, and a wake that time overtook is dropped."""
-    busy = {wake.task for wake in running if wake.task}
-    for wake in wakes:
-        if not wake.deliverable(tx.now) or wake.task in busy:
-            continue
-        if _overtaken(tx, agent, wake):
-            finish(tx, wake, "dropped")
-        else:
-            yield wake
+def _wanted(tx: Tx, agent: Agent, wakes: list[Wake], busy: set[str]) -> Iterator[Wake]:
+    """Those worth a run now. Any that never will be are ended on the way."""
+    for index, wake in enumerate(wakes):
+        if wake.abandoned(tx.now):
+            finish(tx, wake, "abandoned")
+        elif wake.deliverable(tx.now) and wake.task not in busy:
+            if wake.task and not tx.at_hand(Task, wake.task):  # together, not one by one
+                tx.get_many(*((kind, each.task) for each in wakes[index:] if each.task for kind in (Task, Thread)))
+            if _outdated(tx, wake) or _hindered(tx, agent, wake):
+                finish(tx, wake, "dropped")
+            else:
+                yield wake
 
 
-def _overtaken(tx: Tx, agent: Agent, wake: Wake) -> bool:
-    raised = wake.raised
+def _outdated(tx: Tx, wake: Wake) -> bool:
     if wake.answered or wake.stop_requested:
         return True
-    if hindrance(agent, tx.caller.person, wake.project, tx.known(Person, raised.requester)):
-        return True
-    if wake.task is None:
-        return tx.now > wake.raised_at + CHAT_LASTS
-    if raised.kind == "comment_mention":
-        return False  # someone may well ask about work that is closed, or is another's
-    task = leased_task(tx, wake.task)
-    if task.closed or task.stage == "review" or task.assignee not in (None, agent.id):
-        return True
-    if task.hold and task.hold.by != agent.id and not task.stale(tx.now):
-        return True
-    # An assignment that has been taken up or withdrawn needs no run, unless its own run took it and died.
-    return raised.kind != "answer" and task.assignee is None and not wake.deliveries
+    return wake.overtaken(leased_task(tx, wake.task), tx.now) if wake.task else tx.now > wake.raised_at + CHAT_LASTS
+
+
+def _hindered(tx: Tx, agent: Agent, wake: Wake) -> bool:
+    """Access is judged again at delivery. Work that was waiting for this run is then stuck, so the owner is told."""
+    raised = wake.raised
+    why = hindrance(agent, tx.caller.person, raised.kind, wake.project, tx.known(Person, raised.requester))
+    if why and wake.task and raised.kind != "comment_mention":
+        tell_owner(tx, agent, raised.cause, wake.task)
+    return bool(why)
 
 
 def _deliver(tx: Tx, agent: Agent, wake: Wake, args: NextWake) -> Delivered:

@@ -9,10 +9,10 @@ from domain.agents import Agent
 from domain.alerts import Alarm, AlarmRaised
 from domain.events import Change
 from domain.people import Person
-from domain.tasks.events import TaskApproved
+from domain.tasks.events import TaskApproved, TaskCancelled
 from domain.tasks.state import Task, project_of
 from domain.threads import Question
-from domain.wakes import CHAIN_LASTS, DEEPEST, Kind, Wake, WakeDue, WakeRaised, hindrance
+from domain.wakes import CHAIN_LASTS, DEEPEST, Kind, Wake, WakeDue, WakeFinished, WakeRaised, hindrance
 from projections.wakes import ANY_WAITING, LATEST, WAITING_ON
 
 Woken = tuple[list[str], dict[str, str]]  # who was, and why each of the others was not
@@ -44,8 +44,12 @@ def wake_back(tx: Tx, agent: Agent, kind: Kind, task: Task, people: tuple[Person
     cause = tx.position
     why = _wake(tx, agent, _Chain(cause, cause, 0, people), kind, task.project, task.id, question=question)
     if why and "wakes:run" in agent.capabilities:
-        alarm(tx, f"not_woken/{cause}", AlarmRaised("not_woken", agent.owner, agent.id, task.id), task.project)
+        tell_owner(tx, agent, cause, task.id)
     return _sorted({agent.id: why})
+
+
+def tell_owner(tx: Tx, agent: Agent, cause: int, task: str) -> None:
+    alarm(tx, f"not_woken/{cause}", AlarmRaised("not_woken", agent.owner, agent.id, task), project_of(task))
 
 
 def wake_asker(tx: Tx, task: Task, question: Question) -> Woken:
@@ -99,7 +103,7 @@ def _wake(
 ) -> str | None:
     """Why it was not woken, if it was not."""
     requester = chain.people[-1].id
-    if why := hindrance(agent, tx.known(Person, agent.owner), project, *chain.people):
+    if why := hindrance(agent, tx.known(Person, agent.owner), kind, project, *chain.people):
         return why
     if chain.depth > DEEPEST:
         alarm(tx, f"loop/{chain.root}", AlarmRaised("loop", requester, agent.id, place), project)
@@ -110,13 +114,16 @@ def _wake(
 
 
 def when_claimable(tx: Tx, change: Change) -> None:
-    """An assignment's wake waits for the task's last dependency."""
-    if not isinstance(change.entry.event, TaskApproved):
+    """An assignment's wake waits for the task's last dependency, or ends with the task."""
+    if not isinstance(change.entry.event, TaskApproved | TaskCancelled):
         return
-    done = change.after.id
-    project = project_of(done)
-    ids = tx.ask(WAITING_ON, project, done) if tx.ask(ANY_WAITING, project) else []
+    closed = change.after.id
+    project = project_of(closed)
+    ids = tx.ask(WAITING_ON, project, closed) if tx.ask(ANY_WAITING, project) else []
     ids = list(dict.fromkeys([*ids, *(id for id, wake in tx.changed(Wake).items() if wake.stage == "waiting")]))
-    for wake in tx.known_all(Wake, ids):
-        if wake.stage == "waiting" and not waiting_on(tx, tx.known(Task, wake.raised.place)):
+    wakes = [wake for wake in tx.known_all(Wake, ids) if wake.stage == "waiting"]
+    for wake, task in zip(wakes, tx.known_all(Task, [wake.raised.place for wake in wakes]), strict=True):
+        if task.closed:
+            tx.emit(wake, WakeFinished("dropped"), wake.project)
+        elif not waiting_on(tx, task):
             tx.emit(wake, WakeDue(), wake.project)

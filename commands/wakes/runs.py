@@ -16,7 +16,7 @@ from domain.refusals import Refusal, invalid
 from domain.tasks.events import TaskParked, TaskReleased
 from domain.tasks.state import Task
 from domain.tokens import Token
-from domain.wakes import Outcome, Stop, Wake, WakeFinished, WakeLeased, WakeRenewed, WakeStopped
+from domain.wakes import Ending, Outcome, Stop, Wake, WakeFinished, WakeLeased, WakeRenewed, WakeStopped
 from projections import wakes as view
 from projections.presence import runner_key
 from projections.reader import Reader, Reply
@@ -48,27 +48,50 @@ def _claims(tx: Tx, wake: Wake) -> list[Task]:
     return [task for task in tasks if task.attempts[-1].token_id == token_id]
 
 
+def _awaits_a_run(tx: Tx, wake: Wake, task: Task) -> bool:
+    """Whether the agent has a question open on this task, or an answer that no run has yet been woken for."""
+    agent = wake.raised.agent
+    thread = thread_of(tx, task)
+    if any(question.by == agent for question in thread.open_questions):
+        return True
+    if not thread.answered:
+        return False
+    wakes = tx.known_all(Wake, [wake.id, *tx.ask(view.ANSWERS, agent, task.id), *tx.changed(Wake)])
+    answers = [each for each in wakes if (each.subject, each.task, each.raised.kind) == (agent, task.id, "answer")]
+    return any(each.stage == "pending" for each in answers)
+
+
 def close_run(tx: Tx, wake: Wake) -> dict[str, str]:
     """End a delivery's token and its unsubmitted claims, and say what became of each."""
     outcomes = {}
     for task in _claims(tx, wake):
         if task.stage == "review":
             continue
-        if any(question.by == wake.raised.agent for question in thread_of(tx, task).open_questions):
+        if _awaits_a_run(tx, wake, task):
             tx.emit(task, TaskParked(), task.project)
             outcomes[task.id] = "blocked"
             continue
-        left_one = task.checkpoint is not None and task.checkpoint.position > task.attempts[-1].position
-        tx.emit(task, TaskReleased("run_ended" if left_one else "run_ended_without_checkpoint"), task.project)
+        _release(tx, task)
         outcomes[task.id] = "ready"
     if wake.lease:
         end(tx, [wake.lease.token_id], "run_ended")
     return outcomes
 
 
-def finish(tx: Tx, wake: Wake, outcome: Outcome | Literal["dropped", "over_budget"]) -> dict[str, str]:
+def _release(tx: Tx, task: Task) -> None:
+    left_one = task.checkpoint is not None and task.checkpoint.position > task.attempts[-1].position
+    tx.emit(task, TaskReleased("run_ended" if left_one else "run_ended_without_checkpoint"), task.project)
+
+
+def finish(tx: Tx, wake: Wake, outcome: Ending) -> dict[str, str]:
     outcomes = close_run(tx, wake)
     tx.emit(wake, WakeFinished(outcome), wake.project)
+    if wake.raised.kind == "answer" and wake.lease:
+        # If its run never took the task up again, nothing else would end the reservation.
+        task = leased_task(tx, wake.raised.place)
+        if task.parked and task.assignee == wake.subject and not _awaits_a_run(tx, wake, task):
+            _release(tx, task)
+            outcomes[task.id] = "ready"
     return outcomes
 
 

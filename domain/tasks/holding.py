@@ -95,6 +95,7 @@ def may_claim(
             "Pick another task. If that session is yours and lost its `attempt`, claim with `takeover` "
             "and the `session_ref` that it claimed with.",
         )
+    _spare_other_sessions(task, ask)
     if task.reserved and task.assignee not in (ask.caller.handle, ask.caller.person.id):
         raise refusal(
             task,
@@ -113,6 +114,23 @@ def may_claim(
         )
     require_version(task, ask)
     return None if hold is None else "expired" if stale else "taken_over"
+
+
+def _spare_other_sessions(task: Task, ask: Ask) -> None:
+    """A run shares its agent's name, but may be for another person, who must not undo the agent's other work."""
+    token = ask.caller.token
+    run = token.grant.run
+    if run is None or task.hold is None or task.attempts[-1].token_id == token.id:
+        return
+    if task.stage == "review":
+        raise refusal(
+            task,
+            "access.run",
+            f"{task.id} is in review, and claiming it would withdraw a submission that this run did not make.",
+            "Answer with `comment_create`. A maintainer reopens the work with `task_request_changes`.",
+        )
+    if task.id != run.place and not task.stale(ask.now):
+        raise _held(task, task.hold, ask.now, f"Another session is working on it. Keep to {run.place}.")
 
 
 def may_release(task: Task, ask: Ask) -> None:

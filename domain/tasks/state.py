@@ -100,6 +100,11 @@ class Task(State, frozen=True):
     def lease_until(self) -> datetime | None:
         return self.hold.lease_until if self.hold else None
 
+    @property
+    def parked(self) -> bool:
+        """Kept for its holder's next run. It has no lease, so the rules treat it as stale, but nothing is amiss."""
+        return self.hold is not None and self.reserved
+
     def stale(self, now: datetime) -> bool:
         return self.hold is not None and self.hold.lease_until <= now
 

@@ -65,7 +65,7 @@ class Where(Struct, omit_defaults=True):
 
 def where(project: str, place: str, me: str) -> Where:
     if pair := participants(place):
-        return Where(project, to=pair[pair[0] == me])
+        return Where(project, to=pair[pair[0] == me] if me in pair else None)
     return Where(project, channel=place[1:] if place.startswith("#") else None)
 
 

@@ -26,10 +26,10 @@ def texts_of(question: Question | None) -> Iterator[Text | None]:
 
 
 def asked(question: Question, texts: Texts) -> Asked:
-    event = question.asked
+    event, brief = question.asked, texts.within(LIST_CUT)
     choices = [texts.said(choice) for choice in event.choices]
     return Asked(
-        question.id, task_of(question.id), texts.said(event.text), choices, event.people, texts.said(question.answer)
+        question.id, task_of(question.id), brief.said(event.text), choices, event.people, texts.said(question.answer)
     )
 
 
@@ -71,7 +71,8 @@ class Answer(View):
 async def answer(reader: Reader, id: str, *, full: bool) -> Answer:
     sql = "SELECT doc FROM views.questions WHERE team = %(team)s AND id = %(id)s"
     found = await reader.docs(Question, sql, id=id)
-    if not found:
+    # The scope to ask reaches the answers to one's own questions, and no more.
+    if not found or (found[0].by != reader.caller.handle and "comments:read" not in reader.caller.scopes):
         raise question_not_found(id)
     if (text := found[0].answer) is None:
         return Answer(id, True)

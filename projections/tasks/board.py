@@ -23,6 +23,7 @@ class Card(Struct):
     status: Said | None
     lease_until: datetime | None
     stale: bool
+    parked: bool
     claimable: bool
     waiting_on: list[str]
 
@@ -46,6 +47,10 @@ class _CardRow(Struct):
     lease_until: datetime | None
     claimable: bool
     waiting_on: list[str]
+
+    @property
+    def parked(self) -> bool:
+        return bool(self.holder and self.assignee)
 
 
 class _Count(Struct):
@@ -130,7 +135,8 @@ async def board(
             row.assignee or None,
             texts.said(row.status),
             row.lease_until,
-            row.lease_until is not None and row.lease_until <= reader.now,
+            row.lease_until is not None and row.lease_until <= reader.now and not row.parked,
+            row.parked,
             row.claimable,
             row.waiting_on,
         )

@@ -21,6 +21,7 @@ from projections.talk.questions import Asked, asked, texts_of
 from projections.text import PACKET_CUT, Said, Texts
 
 MOST_APPROVERS = 20
+TALK_CUT = 1000
 
 
 class EvidenceItem(Struct):
@@ -48,6 +49,7 @@ class Packet(View):
     version: int
     state: Stage
     stale: bool
+    parked: bool
     priority: int
     title: Said
     description: Said | None
@@ -104,12 +106,14 @@ def packet(
     shape: type[P], task: Task, thread: Thread, waiting_on: Sequence[str], panel: Panel, texts: Texts, now: datetime
 ) -> P:
     said, hold, submission = texts.said, task.hold, task.submission
+    talk = texts.within(TALK_CUT)
     return shape(
         task=task.id,
         project=task.project,
         version=task.version,
         state=task.stage,
-        stale=task.stale(now),
+        stale=task.stale(now) and not task.parked,
+        parked=task.parked,
         priority=task.priority,
         title=said(task.title),
         description=said(task.description),
@@ -143,9 +147,9 @@ def packet(
             PastAttempt(a.number, a.by, a.person, said(a.label), a.started_at, a.ended_at, a.outcome)
             for a in task.attempts
         ],
-        comments=[said(comment) for comment in thread.comments],
+        comments=[talk.said(comment) for comment in thread.comments],
         comment_count=thread.comment_count,
-        questions=[asked(question, texts) for question in (*thread.answered, *thread.open_questions)],
+        questions=[asked(question, talk) for question in (*thread.answered, *thread.open_questions)],
     )
 
 

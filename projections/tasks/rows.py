@@ -103,7 +103,7 @@ WAITING = keys(f"SELECT key {_IN_PROJECT} AND stage = 'ready' AND waiting ORDER 
 HELD_UNTIL: Lookup[list[tuple[str, datetime]]] = Lookup(
     list[tuple[str, datetime]],
     f"""ARRAY(SELECT json_build_array(key, lease_until) {_IN_PROJECT} AND stage IN ('active', 'blocked')
-              ORDER BY lease_until LIMIT {EXAMPLES})""",
+              AND assignee = '' ORDER BY lease_until LIMIT {EXAMPLES})""",
 )
 DEPENDENTS = keys(
     f"SELECT task FROM views.waits WHERE team = %(team)s AND dependency = arg ->> 0 ORDER BY task LIMIT {CANDIDATES}"

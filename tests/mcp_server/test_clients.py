@@ -13,7 +13,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from tests.support import programs
-from tests.support.crew import REVISION, at, passing
+from tests.support.crew import REVISION, Run, at, passing
 from tests.support.mcp import NEW, OLD, McpClient
 
 TYPESCRIPT = Path(__file__).parent / "typescript"
@@ -89,3 +89,32 @@ def test_a_typescript_client_works_a_task_and_gets_it_approved(crew, node, sdk, 
         "tools": [tool["name"] for tool in McpClient(crew.bot).tools()],
         "steps": ["active", "review", "access.person_only", "done"],
     }
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+def test_a_woken_agent_asks_sleeps_and_finishes_through_the_python_client(crew, mode):
+    async def work(run, then):
+        async with connected(crew.server, run.token, mode) as agent:
+            [item, *_] = (await call(agent, "whose_turn"))["items"]
+            packet = await call(agent, "task_claim", **at(item))
+            return await then(agent, {"task": packet["task"], "attempt": packet["attempt"]}, packet)
+
+    async def ask(agent, mine, packet):
+        question = (await call(agent, "ask_human", **mine, question="Which?"))["question"]
+        await call(agent, "action_call", action="chat_post", arguments={"text": "Stuck"})
+        return await call(agent, "wait_for_answer", question=question)
+
+    async def submit(agent, mine, packet):
+        assert packet["questions"][0]["answer"]["text"] == "Blue"
+        await call(agent, "task_status", **mine, status="Painting it blue")
+        return await call(agent, "task_submit", **mine | at(packet), revision=REVISION, evidence=passing())
+
+    first = crew.assigned()
+    asked = asyncio.run(work(first, ask))
+    assert (asked["pending"], first.finish()["tasks"]) == (True, {"WEB-1": "blocked"})
+    crew.ana.question_answer(question=asked["question"], answer="Blue")
+    second = Run(crew.ace)
+    review = asyncio.run(work(second, submit))
+    second.finish()
+
+    assert crew.ana.task_approve(**at(review), revision=REVISION)["state"] == "done"

@@ -90,6 +90,10 @@ class Board(RuleBasedStateMachine):
             for t in tasks
             if t.state in ("blocked", "review") or model.stale(t)
         )
+        [turn] = self.send((who, "whose_turn", {}))
+        if "reviews" not in turn["more"]:
+            reviews = {item["task"] for item in turn["items"] if item["kind"] == "review"}
+            assert reviews == {t.key for t in tasks if t.state == "review" and who in model.approvers(t)}
         for task, packet in zip(sample, packets, strict=True):
             shown = packet["owner"], packet["revision"], packet["approvers"], len(packet["evidence"])
             assert shown == (task.owner, task.revision, model.approvers(task), len(task.results))

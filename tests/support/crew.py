@@ -97,6 +97,11 @@ def at(reply):
     return {"task": reply["task"], "version": reply["version"]}
 
 
+def kinds(reply):
+    """Of the items in an inbox, or in whose_turn."""
+    return [item["kind"] for item in reply["items"]]
+
+
 def passing(criteria=1, revision=REVISION):
     return [{"criterion": n, "check": "pytest", "status": "pass", "revision": revision} for n in range(criteria)]
 
@@ -143,6 +148,11 @@ class Crew:
         held = self.claimed(by, **args)
         evidence = passing(len(args.get("criteria", [1])))
         return {**held, **at((by or self.bot).task_submit(**held, revision=REVISION, evidence=evidence))}
+
+    def assigned(self, **args):
+        """The run that follows assigning a new task to Ace."""
+        self.ana.task_assign(**at(self.task(**args)), assignee=self.ace.handle)
+        return Run(self.ace)
 
     def events(self, type=None):
         """The team's whole log, read from the database."""

@@ -70,3 +70,15 @@ CREATE TABLE views.alerts (
     PRIMARY KEY (team, person, item)
 );
 CREATE INDEX alerts_open ON views.alerts (team, person, since) WHERE since IS NOT NULL;
+CREATE INDEX alerts_of_questions ON views.alerts (team, place) WHERE kind = 'question';
+
+-- Nobody needs to answer a question about a task that has closed.
+CREATE FUNCTION views.end_questions() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE views.alerts SET (since, position, kind, project, place, by, text) = (NULL, NULL, NULL, NULL, NULL, NULL, NULL)
+    WHERE team = NEW.team AND place = NEW.key AND kind = 'question';
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER end_questions AFTER INSERT OR UPDATE OF stage ON views.tasks
+    FOR EACH ROW WHEN (NEW.stage IN ('done', 'cancelled')) EXECUTE FUNCTION views.end_questions();

@@ -7,12 +7,22 @@ import click
 
 from ops.client.failure import Failure
 from ops.client.manifest import Json, actions
-from ops.client.show import views
+from ops.client.show import talk, views
 from ops.client.show.generic import show_fields, without
 from ops.client.show.screen import Screen
 from ops.client.show.values import HIDDEN, cell, is_empty, label
 
-_VIEWS = {"board": views.board, "inbox": views.inbox, "audit": views.audit, "action_find": views.found_actions}
+_VIEWS = {
+    "board": views.board,
+    "inbox": views.inbox,
+    "audit": views.audit,
+    "action_find": views.found_actions,
+    "whose_turn": views.whose_turn,
+    "wakes": views.wakes,
+    "comments": talk.comments,
+    "chat_read": talk.chat,
+    "questions": talk.questions,
+}
 _PACKET = {"task", "state", "stale", "version", "title", "criteria", "evidence", "revision", "attempts"}
 
 
@@ -23,6 +33,8 @@ def show_json(raw: str) -> None:
 
 def show_reply(screen: Screen, action: str, reply: Json) -> None:
     fields = without(reply, "position", "cursor", "notice")
+    if isinstance(fields.get("next"), str):
+        fields = fields | {"next": _as_commands(fields["next"])}
     view = _VIEWS.get(action, views.packet if fields.keys() >= _PACKET else _anything)
     view(screen, fields)
     if reply.get("cursor"):
@@ -34,8 +46,6 @@ def show_reply(screen: Screen, action: str, reply: Json) -> None:
 
 
 def _anything(screen: Screen, fields: Json) -> None:
-    if isinstance(fields.get("next"), str):
-        fields = fields | {"next": _as_commands(fields["next"])}
     if shown := {name: value for name, value in fields.items() if not is_empty(value)}:
         show_fields(screen, shown)
     else:

@@ -1,6 +1,7 @@
 """Layouts for the replies that people read most. Fields that they do not know are still shown."""
 
 from ops.client.manifest import Json
+from ops.client.show import talk
 from ops.client.show.generic import show_fields, show_items, without
 from ops.client.show.screen import Screen
 from ops.client.show.values import cell, is_empty, is_said
@@ -23,42 +24,66 @@ def board(screen: Screen, reply: Json) -> None:
 def _card(task: Json) -> Json:
     waits = task["waiting_on"] and f"waits on {cell(task['waiting_on'])}"
     card = {"task": task["task"], "state": _state(task), "pri": task["priority"], "holder": task["holder"]}
-    rest = without(task, *card, "priority", "version", "lease_until", "stale", "claimable", "waiting_on")
+    rest = without(task, *card, "priority", "version", "lease_until", "stale", "parked", "claimable", "waiting_on")
     return card | {"note": waits or None} | rest
 
 
 def _state(task: Json) -> str:
-    return f"{task['state']} (stale)" if task["stale"] else str(task["state"])
+    return str(task["state"]) + "".join(f" ({flag})" for flag in ("stale", "parked") if task.get(flag))
 
 
 def inbox(screen: Screen, reply: Json) -> None:
     if not reply["items"]:
         screen.line("Nothing needs anyone.")
     for item in reply["items"]:
-        screen.gap()
-        stale = ", stale" if item.get("stale") and item["kind"] != "stale" else ""
-        facts = without(item, "kind", "task", "stale", *(name for name in item if is_said(item[name])))
-        start = f"{screen.styled(cell(item.get('task')), bold=True)}  {screen.coloured(cell(item['kind']))}{stale}  "
-        screen.wrapped(start, cell(facts))
-        screen.pairs({name: value for name, value in item.items() if is_said(value)}, "  ")
+        _item(screen, item)
     show_fields(screen, without(reply, "items", "count"))
+
+
+def whose_turn(screen: Screen, reply: Json) -> None:
+    for item in reply["items"]:
+        _item(screen, item)
+    screen.gap()
+    show_fields(screen, {name: value for name, value in without(reply, "items", "handle").items() if value})
+
+
+def _item(screen: Screen, item: Json) -> None:
+    screen.gap()
+    flags = "".join(f", {flag}" for flag in ("stale", "parked") if item.get(flag) and item["kind"] != flag)
+    texts = {name: value for name, value in item.items() if is_said(value) or name == "choices"}
+    facts = without(item, "kind", "project", "task", "channel", "to", "stale", "parked", *texts)
+    start = f"{screen.styled(talk.place(item), bold=True)}  {screen.coloured(cell(item['kind']))}{flags}  "
+    screen.wrapped(start, cell(facts))
+    screen.pairs(texts, "  ")
+
+
+def wakes(screen: Screen, reply: Json) -> None:
+    rows = [
+        {name: wake[name] for name in ("wake", "agent", "kind", "state", "requester", "raised_at")}
+        | {"about": talk.place(wake)}
+        for wake in reply["wakes"]
+    ]
+    if rows:
+        show_items(screen, rows)
+    else:
+        screen.line("No wakes.")
 
 
 def packet(screen: Screen, reply: Json) -> None:
     state, version = screen.coloured(cell(_state(reply))), cell(reply["version"])
     screen.line(f"{screen.styled(cell(reply['task']), bold=True)}  {state}  version {version}")
-    known = ("task", "project", "state", "stale", "version", "criteria", "evidence", "attempts")
-    rest = without(reply, *known, "missing_criteria", "failing_criteria")
+    known = ("task", "project", "state", "stale", "parked", "version", "criteria", "evidence", "attempts")
+    rest = without(reply, *known, "missing_criteria", "failing_criteria", "comments", "comment_count", "questions")
     rest = {name: value for name, value in rest.items() if not is_empty(value) and value is not False}
     screen.block(screen.styled("Title", bold=True), rest.pop("title"))
     screen.gap()
     show_fields(screen, rest)
     _criteria(screen, reply)
+    _conversation(screen, reply)
     if reply["attempts"]:
         screen.heading("Attempts")
         show_items(screen, [_attempt(attempt) for attempt in reply["attempts"]], "  ")
-    texts = (*reply.values(), *reply["criteria"], *(item["check"] for item in reply["evidence"]))
-    if any(is_said(text) and text.get("truncated") for text in texts):
+    if talk.was_cut(reply):
         screen.gap()
         screen.note(f"Some text was cut short. All of it: crewlog task get {cell(reply['task'])} --full")
 
@@ -73,6 +98,15 @@ def _criteria(screen: Screen, reply: Json) -> None:
             screen.block(f"{screen.coloured(cell(item['status']))}, {facts}", item["check"], "    ")
         if reply["revision"] and not evidence:
             screen.line("    " + screen.styled("no evidence", fg="red"))
+
+
+def _conversation(screen: Screen, reply: Json) -> None:
+    if comments := reply["comments"]:
+        screen.heading(f"Comments (the latest {len(comments)} of {cell(reply['comment_count'])})")
+        for number, comment in enumerate(comments, reply["comment_count"] - len(comments) + 1):
+            screen.block(f"{number}.", comment, "  ")
+    for asked in reply["questions"]:
+        talk.question(screen, asked)
 
 
 def _attempt(attempt: Json) -> Json:

@@ -90,3 +90,25 @@ def test_a_closed_pipe_is_not_an_error_to_report(crew, shell, command):
     os.close(writer)
 
     assert process.communicate()[1] == b""
+
+
+@pytest.mark.parametrize("where", ["ok", "on_terminal"])
+def test_conversation_is_readable_and_stays_inside_its_marks(crew, shell, where):
+    task = crew.task()["task"]
+    crew.mia.comment_create(task=task, text=f"@ana @{crew.ace.handle} {HOSTILE}")
+    crew.mia.chat_post(text=f"@ana {HOSTILE}")
+    crew.ace.ask_human(task=task, question=HOSTILE, choices=[HOSTILE[:200]])
+    expected = {
+        "whose turn": "WEB #general  mention",
+        "inbox": "WEB-1  question",
+        "comments WEB-1": "| @ana @ace [red]",
+        "chat read": "| @ana [red]",
+        "chat read agent-questions": "WEB-1-Q1  open, for ana",
+        "task get WEB-1": "Comments (the latest 1 of 1)",
+        "wakes": "comment_mention",
+    }
+    for command, shown in expected.items():
+        printed = getattr(shell(crew.ana), where)(*command.split())
+        assert shown in printed
+        assert not UNSAFE.search(printed)
+        assert not re.search("^FORGED", printed, re.M)

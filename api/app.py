@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from litestar import Litestar, asgi
+from litestar.datastructures import State
 from litestar.exceptions import MethodNotAllowedException, NotFoundException
 from litestar.types import Receive, Scope, Send
 
@@ -66,6 +67,7 @@ def create_app(
         [*rest.routes(gate), changes.route(gate), mcp],
         lifespan=[run() for run in (*lifespan, endpoint.running)],
         exception_handlers={NotFoundException: no_route, MethodNotAllowedException: no_route},
+        state=State({"end_waits": gate.end_waits}),
         openapi_config=None,
         logging_config=None,
     )

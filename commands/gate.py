@@ -59,11 +59,14 @@ class Gate:
             yield self
         finally:
             chores.cancel()
-            self.follower.stop()
+            self.end_waits()
             await self.writers.drain()
             with contextlib.suppress(Unavailable):
                 await self._credentials.save_seen()
             await self.db.close()
+
+    def end_waits(self) -> None:
+        self.follower.stop()
 
     async def healthy(self) -> bool:
         return await self.db.writable()

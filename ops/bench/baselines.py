@@ -32,6 +32,9 @@ class Empty:
     async def recognise(self, secret: str | None) -> None:
         return None
 
+    def end_waits(self) -> None:
+        return None
+
     async def healthy(self) -> bool:
         return True
 

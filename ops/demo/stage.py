@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import structlog
-import uvicorn
 
 from api.app import Site, create_app
 from commands.gate import Gate
 from commands.log.schema import migrate
 from commands.teams import found
 from ops.server.direct import operate
-from ops.server.http import http_config
+from ops.server.http import Server, http_config
 from ops.server.postgres import embedded
 from ops.server.problem import Problem
 from ops.server.signals import uninterrupted
@@ -47,7 +46,7 @@ def _serving(database: str) -> Iterator[str]:
     gate = Gate(database)
     with socket.create_server((HOST, 0)) as listener:
         port = listener.getsockname()[1]
-        server = uvicorn.Server(http_config(create_app(gate, Site(), [gate.running]), HOST, port))
+        server = Server(http_config(create_app(gate, Site(), [gate.running]), HOST, port))
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
         try:

@@ -47,7 +47,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run_app(app: Any, listener: socket.socket) -> None:
     """Serve an ASGI app with our settings, on the main thread, until a signal asks it to stop."""
-    server = _Server(http_config(app, *listener.getsockname()[:2]))
+    server = _MainServer(http_config(app, *listener.getsockname()[:2]))
     on_stop(server.stop)
     try:
         server.run([listener])
@@ -55,7 +55,14 @@ def run_app(app: Any, listener: socket.socket) -> None:
         raise Problem("The server could not start. Check that its database is up, and try again.") from None
 
 
-class _Server(uvicorn.Server):
+class Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Uvicorn waits for open responses, and a feed or a wait would not end by itself.
+        self.config.app.state.end_waits()  # type: ignore[union-attr]
+        await super().shutdown(sockets)
+
+
+class _MainServer(Server):
     def stop(self) -> None:
         self.should_exit = True
 

@@ -8,14 +8,13 @@ import uuid
 from datetime import timedelta
 
 import psycopg
-import uvicorn
 import uvloop
 
 from api.app import Site, create_app
 from commands.gate import Gate
 from commands.log.database import Clock
 from commands.log.schema import migrate
-from ops.server.http import http_config
+from ops.server import http
 
 
 class MovableClock(Clock):
@@ -37,7 +36,7 @@ def new_database(cluster):
     return cluster.url(name)
 
 
-class Server(uvicorn.Server):
+class Server(http.Server):
     def __init__(self, database, clock=None, rate_limit=0):
         self.database = database
         self.clock = clock or MovableClock()
@@ -47,17 +46,13 @@ class Server(uvicorn.Server):
         self.url = f"http://127.0.0.1:{self.port}"
         self.loop = uvloop.new_event_loop()
         self.ready = threading.Event()
-        super().__init__(http_config(create_app(self.gate, Site(), [self.gate.running]), "127.0.0.1", self.port))
+        super().__init__(http.http_config(create_app(self.gate, Site(), [self.gate.running]), "127.0.0.1", self.port))
 
     async def startup(self, sockets=None):
         try:
             await super().startup(sockets)
         finally:
             self.ready.set()
-
-    async def shutdown(self, sockets=None):
-        self.gate.follower.stop()
-        await super().shutdown(sockets)
 
     def wait(self, coroutine):
         """Run a coroutine on the server's loop."""

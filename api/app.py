@@ -1,4 +1,4 @@
-"""The web application: REST and the MCP endpoint, on one gate."""
+"""The web application: REST, the MCP endpoint and the pages, on one gate."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -13,7 +13,8 @@ from litestar.exceptions import MethodNotAllowedException, NotFoundException
 from litestar.types import Receive, Scope, Send
 
 from api import changes, rest
-from api.replies import no_route
+from api.replies import crashed
+from api.web import site as web
 from commands.gate import Gate
 from mcp_server.server import McpEndpoint
 
@@ -64,9 +65,9 @@ def create_app(
         await endpoint(scope, receive, send)  # type: ignore[arg-type]
 
     return Litestar(
-        [*rest.routes(gate), changes.route(gate), mcp],
+        [*rest.routes(gate), changes.route(gate), mcp, *web.routes(gate, site.public_url)],
         lifespan=[run() for run in (*lifespan, endpoint.running)],
-        exception_handlers={NotFoundException: no_route, MethodNotAllowedException: no_route},
+        exception_handlers={NotFoundException: web.not_found, MethodNotAllowedException: web.not_found, 500: crashed},
         state=State({"end_waits": gate.end_waits}),
         openapi_config=None,
         logging_config=None,

@@ -4,6 +4,7 @@ import msgspec
 from litestar import Request, Response
 from litestar.exceptions import HTTPException
 
+from commands.gate import fault
 from domain.refusals import Refusal
 from mcp_server.http import PROBLEM, refusal_headers
 
@@ -18,6 +19,10 @@ def refused(refusal: Refusal) -> Response[bytes]:
     return Response(
         encode(refusal.body), status_code=refusal.status, media_type=PROBLEM, headers=refusal_headers(refusal)
     )
+
+
+def crashed(request: Request, error: Exception) -> Response[bytes]:  # type: ignore[type-arg]
+    return refused(fault(error))
 
 
 def no_route(request: Request, error: HTTPException) -> Response[bytes]:  # type: ignore[type-arg]

@@ -99,7 +99,7 @@ class Gate:
             raise
         except Exception as error:
             rule = "server.error"
-            raise self._fault(error) from error
+            raise fault(error) from error
         finally:
             self._log.info(
                 "call",
@@ -182,15 +182,9 @@ class Gate:
                 self._credentials.used(known)
             raise
         except Exception as error:
-            raise self._fault(error) from error
+            raise fault(error) from error
         self._credentials.used(known)
         return done
-
-    def _fault(self, error: Exception) -> Refusal:
-        # The message could quote a caller's text, so only the kind and the place are logged.
-        where = "".join(traceback.format_tb(error.__traceback__))
-        self._log.error("call.failed", error=type(error).__name__, traceback=where)
-        return Refusal("server.error", "Crewlog met a fault of its own.", "Tell its operator.")
 
     async def _hold_back(self, call: Call, known: Known) -> None:
         refusal = Refusal(
@@ -263,6 +257,13 @@ class Gate:
                 pass
             except Exception as error:  # or the clock would drift and memos pile up, with nothing said
                 self._log.error("chores.failed", error=type(error).__name__)
+
+
+def fault(error: Exception) -> Refusal:
+    # The message could quote a caller's text, so only the kind and the place are logged.
+    where = "".join(traceback.format_tb(error.__traceback__))
+    structlog.get_logger().error("call.failed", error=type(error).__name__, traceback=where)
+    return Refusal("server.error", "Crewlog met a fault of its own.", "Tell its operator.")
 
 
 async def _answer(reader: Reader, call: Call) -> Reply:

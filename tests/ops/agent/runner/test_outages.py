@@ -18,9 +18,16 @@ from tests.support.server import serving
 AGENT = SimpleNamespace(token="crew_" + "a" * 48)
 ME = {"handle": "bot", "kind": "agent", "scopes": ["wakes:run"], "position": 1}
 WAKE = {
-    **{"wake": "wake_7", "delivery": 1, "agent": "bot", "run": "task", "kind": "assignment", "project": "WEB"},
-    **{"task": "WEB-1", "token": "crew_" + "b" * 48},
-    **{"lease_until": "2001-01-01T00:00:01Z", "deadline": "2001-01-01T00:00:01Z"},
+    "wake": "wake_7",
+    "delivery": 1,
+    "agent": "bot",
+    "run": "task",
+    "kind": "assignment",
+    "project": "WEB",
+    "task": "WEB-1",
+    "token": "crew_" + "b" * 48,
+    "lease_until": "2001-01-01T00:00:01Z",
+    "deadline": "2001-01-01T00:00:01Z",
 }
 NOTHING = {"wake": None, "reason": "Nothing is waiting."}
 

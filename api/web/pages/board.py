@@ -1,0 +1,22 @@
+"""The board: the top of every column, or one column a page at a time."""
+
+from api.web.page import Context, Nav, Visit, page
+from domain.tasks.state import STAGES
+
+COLUMN_TOP = 12
+COLUMN_PAGE = 60
+
+
+@page("/board", "board.html", Nav("Board", "board", "Work", 20, key="b", thumb=True))
+async def board(visit: Visit) -> Context:
+    filters = visit.here.given("project", "holder", "claimable")
+    if state := visit.here.query.get("state"):
+        only = await visit.ask("board", limit=COLUMN_PAGE, **filters, **visit.here.given("state", "cursor"))
+        state = state.strip().lower()
+        return {"counts": only.counts, "columns": {state: only}, "only": state}
+    first = await visit.ask("board", state=STAGES[0], limit=COLUMN_TOP, **filters)
+    columns = {STAGES[0]: first}
+    for stage in STAGES[1:]:
+        if first.counts[stage]:
+            columns[stage] = await visit.ask("board", state=stage, limit=COLUMN_TOP, **filters)
+    return {"counts": first.counts, "columns": columns, "only": None}

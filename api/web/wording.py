@@ -1,0 +1,58 @@
+"""Times, lengths of time and refusals, worded for a person in a browser."""
+
+import re
+from datetime import datetime
+
+from markupsafe import Markup, escape
+
+from domain.refusals import Refusal
+
+_UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
+
+# Refusals are written for callers of the API. These say the same of what is on the screen.
+_REASONS = {
+    "review.evidence": "Every criterion needs passing evidence, and no check may fail.",
+    "token.missing": "You are not signed in.",
+}
+_NEXT_STEPS = {
+    "access.project": "A maintainer or an admin can give you a role in it.",
+    "review.evidence": "Request changes to send it back.",
+    "server.unavailable": "Try again in a moment.",
+    "task.claimed": "",
+    "task.dependencies": "",
+    "task.duplicate": "To make a second one, tick “Allow a duplicate title”.",
+    "task.no_checkpoint": "Save a checkpoint first.",
+    "task.not_found": "Check the key, or find it on the board.",
+    "token.missing": "Sign in, then try again.",
+    "version.stale": "Read what changed, then decide again.",
+}
+_FOR_CALLERS = re.compile(r"call again|Authorization")
+
+
+def duration(seconds: float | None, parts: int = 2) -> str:
+    if seconds is None:
+        return "–"
+    left, words = max(0, int(seconds)), []
+    for unit, size in _UNITS:
+        if words or left >= size:
+            words.append(f"{left // size}{unit}")
+            left %= size
+    return " ".join(word for word in words[:parts] if not word.startswith("0")) or "0s"
+
+
+def ago(moment: datetime, now: datetime) -> str:
+    seconds = (now - moment).total_seconds()
+    return "just now" if seconds < 60 else duration(seconds, 1) + " ago"
+
+
+def with_code(sentence: str) -> Markup:
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
+
+
+def reason(refusal: Refusal) -> Markup:
+    return with_code(_REASONS.get(refusal.rule, refusal.reason))
+
+
+def next_step(refusal: Refusal) -> Markup:
+    step = _NEXT_STEPS.get(refusal.rule, refusal.next)
+    return with_code("" if _FOR_CALLERS.search(step) else step)

@@ -32,7 +32,8 @@ _FOR_CALLERS = re.compile(r"call again|Authorization")
 def duration(seconds: float | None, parts: int = 2) -> str:
     if seconds is None:
         return "–"
-    left, words = max(0, int(seconds)), []
+    left = max(0, int(seconds))
+    words: list[str] = []
     for unit, size in _UNITS:
         if words or left >= size:
             words.append(f"{left // size}{unit}")

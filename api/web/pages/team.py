@@ -8,7 +8,7 @@ from projections.agents import RECENT_TOKENS
 from projections.tokens import oversees
 
 
-@page("/agents", "agents.html", Nav("Agents", "agent", "Team", 10, key="a", needs="agents"))
+@page("/agents/tokens", "agents.html", Nav("Agents and tokens", "key", "Team", 10, key="o", needs="agents"))
 async def agents(visit: Visit) -> Context:
     found = await visit.ask("agents", limit=25, **visit.here.given("cursor"))
     return {

@@ -30,6 +30,10 @@ class Pass(Reply):
     next: str | UnsetType = UNSET
 
 
+def signin_url(address: str, secret: str | None) -> str:
+    return f"{address}/signin?code={secret}"
+
+
 def issue(tx: Tx, person: str, purpose: Purpose, lasts: timedelta, source: Token | None = None) -> Pass:
     """What comes from a token reaches no further than it does, and ends when it does."""
     expires_at = tx.now + lasts

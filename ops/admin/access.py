@@ -1,4 +1,4 @@
-"""Letting people in from the database's side: a new team, or a fresh token for an admin."""
+"""Letting people in from the database's side: a new team, or a fresh link or token for an admin."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from commands.arguments import Parser
 from commands.fields import Handle, Input, Title
 from commands.log.batch import Tx
 from commands.schemas import input_schema
+from commands.signin import LINK_LASTS, issue, signin_url
 from commands.teams import TeamExists, found, team_id
 from commands.tokens import mint
 from domain.agents import require_unreserved
@@ -38,8 +39,12 @@ def new_team(url: str, args: Founding, *, unique: bool = False) -> dict[str, str
         return new_team(url, args, unique=True)
 
 
-def sign_in(tx: Tx, handle: str | None) -> dict[str, str | None]:
+def sign_in(tx: Tx, handle: str | None, address: str | None) -> dict[str, str | None]:
+    """A link to `address`, or with none, a token."""
     admin = choose("admin", "--handle", handle, tx.ask(ADMINS))
+    if address:
+        link = signin_url(address, issue(tx, admin, "signin", LINK_LASTS).secret)
+        return {"team": tx.team, "handle": admin, "link": link}
     tx.emit(tx.known(Person, admin), MemberSignedIn())
     return {"team": tx.team, "handle": admin, "token": mint(tx, admin, admin).token}
 

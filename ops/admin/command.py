@@ -7,6 +7,7 @@ import click
 
 from ops.admin.access import choose, founding, new_team, sign_in
 from ops.admin.views import rebuild_views
+from ops.server.command import DEFAULT_PORT, public_address
 from ops.server.direct import operate, teams
 from ops.server.logs import configure_logging
 from ops.server.problem import Problem
@@ -36,17 +37,27 @@ def bootstrap(storage: Storage, team: str, handle: str, as_json: bool) -> None:
 
 
 @admin.command()
-@click.option("--token", is_flag=True, expose_value=False, help="Print a token for the CLI or REST.")
+@click.option("--token", is_flag=True, help="Print a token for the CLI or REST, in place of a link.")
+@click.option(
+    "--public-url",
+    envvar="CREWLOG_PUBLIC_URL",
+    type=public_address,
+    metavar="URL",
+    help="For the link. By default, where the data folder was last served.",
+)
 @click.option("--team", metavar="ID", help="Needed if there are several teams.")
 @click.option("--handle", metavar="HANDLE", help="Needed if the team has several admins.")
 @_json_option
 @storage_options
-def signin(storage: Storage, team: str | None, handle: str | None, as_json: bool) -> None:
-    """Give an admin a fresh token."""
+def signin(
+    storage: Storage, token: bool, public_url: str | None, team: str | None, handle: str | None, as_json: bool
+) -> None:
+    """Give an admin a one-time sign-in link, or a fresh token."""
+    address = None if token else public_url or _last_served_at(storage)
     with storage.opened(create=False) as database, uninterrupted():
         if not (known := teams(database.url)):
             raise Problem(f"There is no team. Make one: {storage.hint('admin bootstrap --team NAME --handle HANDLE')}")
-        granted = operate(database.url, choose("team", "--team", team, known), lambda tx: sign_in(tx, handle))
+        granted = operate(database.url, choose("team", "--team", team, known), lambda tx: sign_in(tx, handle, address))
         _show(granted, granted["handle"], as_json)
 
 
@@ -72,10 +83,16 @@ def migrate(storage: Storage) -> None:
         click.echo("\n".join(f"Applied {name}" for name in database.migrated) or "The database is up to date.")
 
 
+def _last_served_at(storage: Storage) -> str:
+    noted = not storage.database_url and storage.address_file.exists() and storage.address_file.read_text("utf-8")
+    return noted or f"http://127.0.0.1:{DEFAULT_PORT}"
+
+
 def _show(granted: dict[str, str | None], handle: str | None, as_json: bool) -> None:
-    """The token is alone on stdout, for `$(…)`."""
+    """The token or link is alone on stdout, for `$(…)`."""
     if as_json:
         click.echo(json.dumps(granted))
         return
-    click.echo(f"A token for {handle}, admin of the team {granted['team']}. Keep it from your agents:", err=True)
-    click.echo(granted["token"])
+    what = "A one-time sign-in link" if "link" in granted else "A token"
+    click.echo(f"{what} for {handle}, admin of the team {granted['team']}. Keep it from your agents:", err=True)
+    click.echo(granted.get("link") or granted["token"])

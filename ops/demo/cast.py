@@ -1,6 +1,7 @@
 """Who acts in the demo: a person over REST, as the CLI calls, and agents over MCP."""
 
 import asyncio
+import contextlib
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,11 @@ class Person:
 
     def __call__(self, action: str, /, **args: Any) -> Json:
         return Connection(address(self.url), self.token).send(actions()[action], args).body
+
+    def tries(self, action: str, /, **args: Any) -> None:
+        """Make a call that is there to be refused."""
+        with contextlib.suppress(Failure):
+            self(action, **args)
 
     def hire(self, handle: str) -> "Agent":
         self("agent_create", handle=handle)
@@ -52,3 +58,11 @@ class Agent:
             Client(streamable_http_client(f"{self.url}/mcp", http_client=http)) as client,
         ):
             return await client.call_tool(tool, args)
+
+
+def at(reply: Json) -> Json:
+    return {"task": reply["task"], "version": reply["version"]}
+
+
+def held(claim: Json) -> Json:
+    return at(claim) | {"attempt": claim["attempt"]}

@@ -7,7 +7,7 @@ from ops.client.manifest import Json
 from ops.client.show.replies import show_reply
 from ops.client.show.screen import Screen
 from ops.client.show.values import cell
-from ops.demo.cast import Agent, Person
+from ops.demo.cast import Agent, Person, at, held
 from ops.server.problem import Problem
 
 TEAM, ADMIN = "Acme", "ana"
@@ -40,23 +40,23 @@ class Story:
 
     def _start_and_hand_over(self) -> Json:
         self._step("scout, an agent on MCP, claims the first, saves its progress and hands it back.")
-        held = _held(self._did(self.scout, "task_claim_next"))
+        hold = held(self._did(self.scout, "task_claim_next"))
         progress = {"checkpoint": "Links are sent, and work once.", "next_step": "Make them expire after an hour."}
-        held |= _at(self._did(self.scout, "task_checkpoint", **held, **progress, branch="password-reset"))
-        return held | _at(self._did(self.scout, "task_release", **held))
+        hold |= at(self._did(self.scout, "task_checkpoint", **hold, **progress, branch="password-reset"))
+        return hold | at(self._did(self.scout, "task_release", **hold))
 
     def _carry_on(self, scouts: Json) -> Json:
         self._step("mason, another agent, takes it on and is told where scout stopped.")
         claim = self._did(self.mason, "task_claim_next")
         self.screen.block("next step", claim["next_step"], "   ")
         self._step("A stray scout process writes with its old attempt.")
-        self._refused(self.scout, "task_checkpoint", **scouts | _at(claim), checkpoint="Still here", next_step="Go on")
+        self._refused(self.scout, "task_checkpoint", **scouts | at(claim), checkpoint="Still here", next_step="Go on")
         self._step(f"mason submits revision {REVISION} with evidence for each criterion, then tries to approve it.")
         evidence = [
             {"criterion": number, "check": check, "status": "pass", "revision": REVISION}
             for number, check in enumerate(_CHECKS)
         ]
-        submitted = _at(self._did(self.mason, "task_submit", **_held(claim), revision=REVISION, evidence=evidence))
+        submitted = at(self._did(self.mason, "task_submit", **held(claim), revision=REVISION, evidence=evidence))
         self._refused(self.mason, "task_approve", **submitted, revision=REVISION)
         return submitted
 
@@ -86,11 +86,3 @@ class Story:
             self.screen.wrapped("     ", cell(refusal.body["reason"]))
         else:
             raise Problem(f"{action} should have been refused. This is a fault in Crewlog.")
-
-
-def _at(reply: Json) -> Json:
-    return {"task": reply["task"], "version": reply["version"]}
-
-
-def _held(claim: Json) -> Json:
-    return _at(claim) | {"attempt": claim["attempt"]}

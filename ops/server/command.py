@@ -22,6 +22,8 @@ from ops.server.storage import Storage, storage_options
 from ops.server.welcome import welcome
 from ops.server.workers import LISTENER_OPTION, run_workers, stop_with_parent
 
+DEFAULT_PORT = 4600
+
 
 @dataclass(frozen=True)
 class Wiring:
@@ -52,7 +54,7 @@ def _option(name: str, help: str, **more: Any) -> Callable[[Callable[..., None]]
     return click.option(f"--{name}", envvar=variable, show_envvar=True, show_default=True, help=help, **more)
 
 
-def _public_url(text: str) -> str:
+def public_address(text: str) -> str:
     parts = urlsplit(text.strip().rstrip("/"))
     extra = parts.path or parts.query or parts.fragment or "@" in parts.netloc or parts.port == 0
     if parts.scheme not in ("http", "https") or not parts.hostname or extra:
@@ -69,9 +71,9 @@ def _host(text: str) -> str:
 
 @click.command()
 @_option("host", "The address to listen on.", default="127.0.0.1", type=_host, metavar="HOST")
-@_option("port", "The port to listen on; 0 takes a free one.", default=4600, type=click.IntRange(0, 65535))
+@_option("port", "The port to listen on; 0 takes a free one.", default=DEFAULT_PORT, type=click.IntRange(0, 65535))
 @_option("workers", "Server processes.", default=1, type=click.IntRange(1))
-@_option("public-url", "Where people reach the server, if through a proxy.", type=_public_url, metavar="URL")
+@_option("public-url", "Where people reach the server, if through a proxy.", type=public_address, metavar="URL")
 @_option("rate-limit", "Calls a second per token; 0 is off.", default=RATE_LIMIT, type=click.IntRange(0))
 @click.option(LISTENER_OPTION, "inherited", type=int, hidden=True)
 @storage_options

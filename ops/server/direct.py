@@ -8,14 +8,15 @@ import psycopg
 
 from commands.gate import Gate
 from commands.log.batch import Tx
+from commands.log.database import Clock
 from commands.log.schema import RUNTIME_ROLE
 
 T = TypeVar("T")
 
 
-def operate(url: str, team: str, decide: Callable[[Tx], T]) -> T:
+def operate(url: str, team: str, decide: Callable[[Tx], T], clock: Clock | None = None) -> T:
     async def write() -> T:
-        async with Gate(url).running() as gate:
+        async with Gate(url, clock=clock).running() as gate:
             return await gate.operate(team, decide)
 
     return asyncio.run(write())

@@ -41,6 +41,11 @@ class Storage:
         return (self.chosen_dir or platformdirs.user_data_path("crewlog")).absolute()
 
     @property
+    def address_file(self) -> Path:
+        """Where `serve` notes the address that people reach it at, for `admin signin` to put in its link."""
+        return self.data_dir / "address"
+
+    @property
     def key_file(self) -> Path:
         return (self.chosen_key or self.data_dir / "crewlog.key").absolute()
 

@@ -1,16 +1,19 @@
 """What `serve` tells the person who started it, and the team that it makes on a first run."""
 
 import contextlib
+import os
 import shlex
 
 import click
 
 from commands.log.batch import Tx
 from commands.projects import CreateProject, start_project
+from commands.signin import LINK_LASTS, issue, signin_url
 from commands.teams import TeamExists, start_team, team_id
 from commands.tokens import mint
 from domain.agents import WORKER, Agent, AgentCreated
 from ops.server.direct import operate, teams
+from ops.server.locks import open_private
 from ops.server.signals import uninterrupted
 from ops.server.storage import Storage
 
@@ -23,8 +26,11 @@ def welcome(storage: Storage, url: str, bound: tuple[str, int], public_url: str 
     lines = [f"Crewlog is serving at {listening}" + (f", reached as {public_url}" if public_url else "")]
     if bound[0] in _EVERYWHERE:
         lines.append(f"It listens on every interface ({bound[0]})")
+    address = public_url or listening
     if not storage.database_url:
         lines.append(f"Its data is in {storage.data_dir}")
+        with os.fdopen(open_private(storage.address_file, os.O_WRONLY | os.O_TRUNC), "w") as note:
+            note.write(address)
     empty = not teams(url)
     with uninterrupted():  # once the token is committed, it must be shown
         if empty and storage.database_url:
@@ -32,9 +38,11 @@ def welcome(storage: Storage, url: str, bound: tuple[str, int], public_url: str 
             lines += ["", "This database has no team yet. Make one:", f"  {bootstrap}"]
         elif empty:
             with contextlib.suppress(TeamExists):  # a bootstrap got there first
-                token = operate(url, team_id(TEAM, unique=False), _first_team)
-                lines += _first_steps(token, public_url or listening)
-        lines += ["", "To sign in as an admin:", f"  {storage.hint('admin signin --token')}", ""]
+                lines += _first_steps(*operate(url, team_id(TEAM, unique=False), _first_team), address)
+        signin = storage.hint(
+            "admin signin" + (f" --public-url {shlex.quote(address)}" if storage.database_url else "")
+        )
+        lines += ["", "For an admin's sign-in link (add --token for a token):", f"  {signin}", ""]
         click.echo("\n".join(lines))
 
 
@@ -43,15 +51,15 @@ def _address(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _first_team(tx: Tx) -> str | None:
-    """Returns the agent's token. The admin gets none until they ask, so that no unseen one is left behind."""
+def _first_team(tx: Tx) -> tuple[str | None, str | None]:
+    """The admin's link and the agent's token. The admin gets no token, which an agent's shell could inherit."""
     admin = start_team(tx, TEAM, ADMIN)
     start_project(tx, CreateProject(key=PROJECT, name="Main"), admin)
     tx.create(Agent, AGENT, AgentCreated("coding", ADMIN, False, WORKER))
-    return mint(tx, AGENT, ADMIN, for_agent=True, scopes=WORKER).token
+    return issue(tx, ADMIN, "signin", LINK_LASTS).secret, mint(tx, AGENT, ADMIN, for_agent=True, scopes=WORKER).token
 
 
-def _first_steps(token: str | None, address: str) -> list[str]:
+def _first_steps(code: str | None, token: str | None, address: str) -> list[str]:
     header = "'Authorization: Bearer ${CREWLOG_TOKEN}'"  # quoted, so that the client's file holds only the name
     endpoint = shlex.quote(f"{address}/mcp")
     return [
@@ -63,4 +71,7 @@ def _first_steps(token: str | None, address: str) -> list[str]:
         "",
         "Connect Claude Code (for other MCP clients, see `crewlog mcp config --help`):",
         f"  claude mcp add --scope project --transport http crewlog {endpoint} --header {header}",
+        "",
+        f"Open the board as `{ADMIN}`. This link works once, within an hour:",
+        f"  {signin_url(address, code)}",
     ]

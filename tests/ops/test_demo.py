@@ -1,10 +1,13 @@
 import os
 import signal
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
 from tests.ops.client.shell import Shell
+from tests.support.crew import Client
 
 
 @pytest.fixture
@@ -36,3 +39,18 @@ def test_ctrl_c_stops_the_demos_postgres_and_deletes_its_data(shell):
 
     assert (demo.returncode, b"Traceback" in said, list(shell.folder.iterdir())) == (130, False, [])
     assert not postgres.is_running() or postgres.status() == psutil.STATUS_ZOMBIE
+
+
+def test_serve_leaves_a_populated_board_running(shell):
+    demo = shell.start("demo", "--serve", start_new_session=True)
+    try:
+        link = urlsplit(next(line for line in demo.stdout if b"/signin?code=" in line).decode().strip())
+        visitor = Client(SimpleNamespace(port=link.port), None)
+        session = visitor.browser_signin(secret=link.query.removeprefix("code="))["secret"]
+        inbox = visitor.request("GET", "/", headers={"Cookie": f"crewlog_session={session}"})
+    finally:
+        os.killpg(demo.pid, signal.SIGINT)
+        demo.communicate(timeout=60)
+
+    assert (inbox.status, b"Pay with a saved card" in inbox.body) == (200, True)
+    assert (demo.returncode, list(shell.folder.iterdir())) == (0, [])

@@ -175,7 +175,7 @@ def test_an_ordinary_user_can_serve_and_root_can_administer_their_folder(crewlog
     os.chown(open_dir, options["user"], options["group"])
     data, env = open_dir / "data", {"HOME": open_dir, "XDG_CACHE_HOME": None, "CREWLOG_POSTGRES_CACHE": None}
     crewlog(*BOOTSTRAP, data, env=env, **options).succeeds()
-    token = crewlog("admin", "signin", "--data-dir", data).succeeds().out.strip()
+    token = crewlog("admin", "signin", "--token", "--data-dir", data).succeeds().out.strip()
     assert {path.lstat().st_uid for path in data.rglob("*")} == {options["user"]}
     run = serve("--data-dir", data, env=env, **options)
     assert run.client(token).whoami()["handle"] == "ana"

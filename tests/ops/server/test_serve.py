@@ -36,8 +36,10 @@ def sql(run, statement, user="crewlog_owner"):
         return conn.execute(statement).fetchall()
 
 
-def test_first_run_shows_one_token_and_it_is_a_working_agents(first):
-    [token] = TOKEN.findall(first.out)
+def test_first_run_exports_only_an_agents_token(first):
+    token, link = TOKEN.findall(first.out)
+    first.client(link).refused("token.unknown", "whoami")
+    assert first.client().browser_signin(secret=link)["secret"]
     assert [line.strip() for line in first.out.splitlines() if "export" in line] == [f"export CREWLOG_TOKEN={token}"]
     assert f"http://127.0.0.1:{first.port}/mcp" in first.out
     me = first.client().whoami()
@@ -49,12 +51,15 @@ def test_first_run_is_one_commit_that_leaves_no_unseen_token(first):
     rows = sql(first, "SELECT type, xmin::text FROM crewlog.events WHERE token_id IS NULL")
     setup = [type for type, commit in rows if commit == rows[0][1]]
     assert {"team.created", "member.added", "project.created", "agent.created"} < set(setup)
-    assert setup.count("token.created") == 1
+    assert setup.count("token.created") == 2  # the link, and the agent's
 
 
 def test_the_signin_hint_works_as_printed(first, crewlog):
     [hint] = [line for line in first.out.splitlines() if "admin signin" in line]
-    token = crewlog(*shlex.split(hint)[1:]).succeeds().out.strip()
+    address, _, code = crewlog(*shlex.split(hint)[1:]).succeeds().out.strip().partition("/signin?code=")
+    token = crewlog(*shlex.split(hint)[1:], "--token").succeeds().out.strip()
+    assert address == f"http://127.0.0.1:{first.port}"
+    assert first.client().browser_signin(secret=code)["secret"]
     assert first.client(token).whoami()["role"] == "admin"
 
 

@@ -2,8 +2,12 @@
 
 from api.web.drawings import lay_out
 from api.web.page import Context, Visit, page
+from api.web.pages.shared import gather, messages, teammates, under_way
+from commands.tasks.assign import NOBODY
 from domain.tasks.state import HELD
+from projections.talk.messages import Posted
 from projections.tasks.packet import Packet
+from projections.wakes import WakeInfo
 
 _ANY_TEXT = "-"  # stands in for what a person has yet to type
 
@@ -21,7 +25,40 @@ async def task(visit: Visit) -> Context:
     history = await visit.ask("task_history", task=packet.task, limit=30, **visit.here.given("cursor"))
     force = packet.holder != visit.caller.handle or packet.stale
     _rehearse_buttons(visit, packet, force)
-    return {"task": packet, "graph": graph, "drawing": lay_out(graph), "history": history, "force": force}
+    return await _conversation(visit, packet) | {
+        "task": packet,
+        "graph": graph,
+        "drawing": lay_out(graph),
+        "history": history,
+        "force": force,
+        "runs": await _runs(visit, packet),
+        "teammates": await teammates(visit) if "assign" in visit.rehearsals else [],
+    }
+
+
+async def _conversation(visit: Visit, packet: Packet) -> Context:
+    """Open questions, and a page of comments with the answered questions of the same stretch among them."""
+    whole = {"task": packet.task, "full": True}
+    # Both lists are paged by position in the log, so one cursor serves both.
+    stretch = {"cursor": cursor} if (cursor := visit.here.query.get("comments")) else {}
+    posts: list[Posted] = []
+    earlier, waiting, answered = None, [], []
+    if packet.comment_count and visit.may("comments"):
+        posts, earlier = await messages(visit, "comments", "comments", task=packet.task, **stretch)
+    if packet.questions:
+        waiting = await gather(visit, "questions", "questions", rows=10, open=True, **whole)
+        answered = await gather(visit, "questions", "questions", rows=40, open=False, **whole, **stretch)
+    among = [asked for asked in answered if not earlier or asked.text.at >= posts[0].text.at]
+    conversation = sorted(posts + among, key=lambda each: each.text.at)
+    return {"questions": waiting[::-1], "posts": posts, "conversation": conversation, "earlier": earlier}
+
+
+async def _runs(visit: Visit, packet: Packet) -> list[WakeInfo]:
+    """The agent that has the task is asked for by name, since a long run falls behind the project's newer ones."""
+    wakes = await gather(visit, "wakes", "wakes", rows=20, project=packet.project)
+    if wakes and (agent := packet.holder or packet.assignee):
+        wakes += await gather(visit, "wakes", "wakes", rows=100, project=packet.project, agent=agent)
+    return under_way(visit, [wake for wake in wakes if wake.task == packet.task])
 
 
 def _rehearse_buttons(visit: Visit, packet: Packet, force: bool) -> None:
@@ -32,6 +69,8 @@ def _rehearse_buttons(visit: Visit, packet: Packet, force: bool) -> None:
         visit.rehearse("request-changes", "task_request_changes", **at, note=_ANY_TEXT)
     if packet.state == "ready" or (packet.stale and (packet.state != "review" or packet.holder == visit.caller.handle)):
         visit.rehearse("claim", "task_claim", **at)
+    if packet.state == "ready" or packet.parked or (packet.stale and packet.state != "review"):
+        visit.rehearse("assign", "task_assign", **at, assignee=NOBODY)
     if packet.holder == visit.caller.handle:
         visit.rehearse("work", "task_checkpoint", **at, checkpoint=_ANY_TEXT, next_step=_ANY_TEXT)
     if packet.state in HELD:

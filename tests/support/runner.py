@@ -18,7 +18,8 @@ CREWLOG = str(Path(sys.executable).with_name("crewlog"))
 
 
 def scripted(script, *arguments):
-    return [sys.executable, str(Path(__file__).with_name("scripted_agent.py")), script, *arguments]
+    # -P, or tests/support/mcp.py would be taken for the SDK.
+    return [sys.executable, "-P", str(Path(__file__).with_name("scripted_agent.py")), script, *arguments]
 
 
 class Runner:

@@ -5,7 +5,7 @@ import random
 import socket
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ops.agent.runner.logs import say
@@ -47,10 +47,10 @@ class Trouble:
 
 
 class Line:
-    """One thread's calls."""
+    """One thread's calls. `before` runs ahead of every try, and its failure is that try's."""
 
-    def __init__(self, connection: Connection, trouble: Trouble) -> None:
-        self._connection, self._trouble = connection, trouble
+    def __init__(self, connection: Connection, trouble: Trouble, before: Callable[[], None] = lambda: None) -> None:
+        self._connection, self._trouble, self._before = connection, trouble, before
         self._socket: socket.socket | None = None
         self._closed = threading.Event()
 
@@ -71,7 +71,8 @@ class Line:
         while True:
             self.rest(0)
             try:
-                return self._try(action, args)
+                self._before()
+                return self.once(action, args)
             except Passing as passing:
                 cause, least = passing.cause, passing.pause
             except Failure as failed:
@@ -101,7 +102,7 @@ class Line:
                 return say("Resumed.")
         return None
 
-    def _try(self, action: str, args: Json) -> Json:
+    def once(self, action: str, args: Json) -> Json:
         seconds = args.get("wait_seconds", 0) + _SLACK_SECONDS
         answer = self._connection.exchange(actions()[action], args, seconds, patient=True, connected=self._connected)
         self._trouble.note(None)

@@ -12,7 +12,7 @@ from ops.agent.runner.line import WAIT_SECONDS, HungUp, Line, Trouble, pauses
 from ops.agent.runner.logs import say
 from ops.agent.runner.run import Ending, Run, Setup, told_to_stop
 from ops.agent.runner.wake import Malformed, Wake, delivery_of
-from ops.client.connection import Connection
+from ops.client.connection import Connection, Passing
 from ops.client.failure import Failure, failure
 from ops.client.manifest import Json
 
@@ -25,11 +25,11 @@ class Runner:
     def __init__(self, connection: Connection, setup: Setup, jobs: int) -> None:
         self._connection, self._setup, self._trouble = connection, setup, Trouble()
         self._room = threading.Semaphore(jobs)
-        self._intake = self._line()
+        self._intake = Line(connection, self._trouble, self._keep_ours)
         self._exit: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()  # safe in a signal handler
         self._lock = threading.Lock()
         self._leaving = False
-        self._runs: set[Run] = set()
+        self._runs: dict[Run, Json] = {}  # with each one's delivery, until the server knows that it is over
         self._threads: list[threading.Thread] = []
 
     def serve(self) -> None:
@@ -96,6 +96,14 @@ class Runner:
             else:  # a server that is shutting down answers without waiting
                 self._intake.rest(next(backoff))
 
+    def _keep_ours(self) -> None:
+        """After an outage longer than a lease, asking for a wake would take over this runner's own healthy run."""
+        with self._lock:
+            deliveries = list(self._runs.values())
+        for delivery in deliveries:
+            with contextlib.suppress(Failure):  # a refusal is for that run's own renewals to act on
+                self._intake.once("wake_renew", delivery)
+
     def _await_program(self) -> None:
         """Wakes are better left waiting than failed one after another."""
         for tries, pause in enumerate(pauses()):
@@ -116,7 +124,7 @@ class Runner:
         except Malformed as field:
             return self._decline(delivery, Ending("failed", f"the server sent a malformed `{field}`"))
         with self._lock:
-            self._runs.add(run)
+            self._runs[run] = delivery
             if self._leaving:
                 run.end(_LEAVING)
         return self._spawn(lambda: self._see_through(run, delivery))
@@ -125,26 +133,29 @@ class Runner:
         say(f"A wake was not run: {ending.why}")
         self._finish(delivery, ending)
         self._intake.rest(1)
+        self._room.release()
 
     def _see_through(self, run: Run, delivery: Json) -> None:
         renewals = self._line()
         threading.Thread(target=run.renew, args=(renewals, delivery), daemon=True).start()
         ending = run.perform()
         renewals.hang_up()
-        with self._lock:
-            self._runs.remove(run)
         if ending.outcome == "failed":
             ending = self._excuse(delivery) or ending
         say(f"{run.name} {ending.outcome or 'stopped'} after {run.elapsed:.0f} s{ending.why and ': '}{ending.why}")
         self._finish(delivery, ending)
+        with self._lock:
+            del self._runs[run]
+        self._room.release()
         self._setup.logs.prune()
 
     def _excuse(self, delivery: Json) -> Ending | None:
         """A program may fail on being signalled with the runner, or on losing its token, before the runner hears."""
-        stop = None
-        with contextlib.suppress(Failure):
-            stop = told_to_stop(self._line().call("wake_renew", **delivery))
-        return stop or (_LEAVING if self._leaving else None)
+        if self._leaving:
+            return _LEAVING
+        with contextlib.suppress(Failure, Passing):
+            return told_to_stop(self._line().once("wake_renew", delivery))
+        return None
 
     def _finish(self, delivery: Json, ending: Ending) -> None:
         try:
@@ -153,7 +164,6 @@ class Runner:
         except Failure as refused:
             if not refused.rule.startswith("wake."):  # it is over already, or out of this token's reach
                 raise
-        self._room.release()
 
 
 def _runnable(identity: Json) -> str:

@@ -1,10 +1,12 @@
 """A program for the runner to launch, which records what it was given and then behaves as it is told."""
 
 import json
+import subprocess
 import sys
 
 import psutil
 
+from tests.support import programs
 from tests.support.crew import Client, at
 from tests.support.races import eventually
 
@@ -78,3 +80,9 @@ def states(crew):
 
 def reach(crew, *wanted):
     eventually(lambda: states(crew) == list(wanted))
+
+
+def git(folder, *words):
+    program = programs.need("git", why="for worktrees")
+    argv = [program, "-c", "user.name=T", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false", *words]
+    return subprocess.run(argv, cwd=folder, check=True, capture_output=True, text=True).stdout.strip()

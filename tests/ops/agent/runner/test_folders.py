@@ -1,29 +1,10 @@
 """No two runs work in one folder, and no work is lost."""
 
 import shutil
-import subprocess
 from pathlib import Path
 
-import pytest
-
 from ops.agent.runner.launch.presets import PRESETS, Job
-from tests.ops.agent.runner.probe import alive, assign, reach, states
-from tests.support import programs
-
-
-def git(folder, *words):
-    program = programs.need("git", why="for worktrees")
-    argv = [program, "-c", "user.name=T", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false", *words]
-    return subprocess.run(argv, cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
-
-
-@pytest.fixture
-def repository(tmp_path):
-    folder = tmp_path / "my shöp"
-    folder.mkdir()
-    git(folder, "init")
-    git(folder, "commit", "--allow-empty", "-m", "First")
-    return folder
+from tests.ops.agent.runner.probe import alive, assign, git, reach, states
 
 
 def test_tasks_run_at_once_in_their_own_worktrees_up_to_the_limit(crew, runners, probe, repository):

@@ -47,19 +47,22 @@ def scripted_server(**replies):
         yield url, lambda action: [call for call in calls if call.action == action]
 
 
-def test_a_run_carries_on_through_a_restart_of_the_server(crew, runners, probe, monkeypatch):
+def test_a_run_carries_on_through_an_outage_longer_than_its_lease(crew, runners, probe, repository, monkeypatch):
+    argv = "--worktrees", "--jobs", "2", "--", probe.program
     with serving(crew.server.database, clock=crew.clock) as first:
-        runner = runners(crew.bot.on(first), "--", probe.program, env={"PROBE": "stay"})
+        runner = runners(crew.bot.on(first), *argv, folder=repository, env={"PROBE": "stay"})
         assign(crew)
         launch = probe.launch()
     runner.says("Trying again")
+    crew.clock.advance(minutes=5)
 
     listen = socket.create_server
     monkeypatch.setattr(socket, "create_server", lambda _, **options: listen(("127.0.0.1", first.port), **options))
     with serving(crew.server.database, clock=crew.clock):
-        assert len(alive(launch)) == 3
+        crew.mia.chat_post(text="@bot hello")
+        assert (probe.launch(2)["env"]["CREWLOG_RUN"], len(alive(launch))) == ("chat", 3)
         crew.mia.wake_stop(wake=launch["env"]["CREWLOG_WAKE"])
-        reach(crew, "stopped")
+        reach(crew, "stopped", "running")
         runner.process.terminate()
         runner.exits()
     assert runner.said.count("Trying again") == runner.said.count("The server is answering") == 1

@@ -1,11 +1,12 @@
 """One task, and making a new one."""
 
+from typing import Any
+
 from api.web.drawings import lay_out
 from api.web.page import Context, Visit, page
 from api.web.pages.shared import gather, messages, teammates, under_way
 from commands.tasks.assign import NOBODY
 from domain.tasks.state import HELD
-from projections.talk.messages import Posted
 from projections.tasks.packet import Packet
 from projections.wakes import WakeInfo
 
@@ -41,7 +42,7 @@ async def _conversation(visit: Visit, packet: Packet) -> Context:
     whole = {"task": packet.task, "full": True}
     # Both lists are paged by position in the log, so one cursor serves both.
     stretch = {"cursor": cursor} if (cursor := visit.here.query.get("comments")) else {}
-    posts: list[Posted] = []
+    posts: list[Any] = []
     earlier, waiting, answered = None, [], []
     if packet.comment_count and visit.may("comments"):
         posts, earlier = await messages(visit, "comments", "comments", task=packet.task, **stretch)

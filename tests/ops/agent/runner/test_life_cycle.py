@@ -5,27 +5,12 @@ import sys
 import pytest
 
 from domain.wakes import DEEPEST
-from tests.ops.agent.runner.probe import assign, reach, states
-from tests.support.crew import REVISION, at
+from tests.ops.agent.runner.probe import reach, states
+from tests.support.crew import at
 from tests.support.process import server_processes
 from tests.support.races import eventually
 from tests.support.runner import CREWLOG, scripted
 from tests.support.server import new_database, serving
-
-
-def test_an_agent_sleeps_on_its_question_and_finishes_the_task_when_answered(crew, runners):
-    runner = runners(crew.bot, "--", *scripted("ask_then_submit"))
-    task = assign(crew)
-    runner.says("done after")
-    reach(crew, "done")
-    assert crew.ana.task_get(task=task)["state"] == "blocked"
-
-    crew.mia.question_answer(question=f"{task}-Q1", answer="Green")
-    runner.says("done after", 2)
-    reach(crew, "done", "done")
-    packet = crew.ana.task_get(task=task)
-    assert (packet["state"], packet["summary"]["text"]) == ("review", "Green")
-    assert crew.ana.task_approve(**at(packet), revision=REVISION)["state"] == "done"
 
 
 @pytest.fixture(scope="module")

@@ -31,6 +31,7 @@ _templates = Environment(
 )
 _templates.globals.update(static=lambda name: "/static/" + _NAMES[name], new_key=new_key, ACTION=ACTION)
 _templates.filters.update(
+    abilities=wording.abilities,
     ago=wording.ago,
     duration=wording.duration,
     next_step=wording.next_step,

@@ -1,10 +1,12 @@
 """Times, lengths of time and refusals, worded for a person in a browser."""
 
 import re
+from collections.abc import Collection
 from datetime import datetime
 
 from markupsafe import Markup, escape
 
+from domain.agents import WORKER
 from domain.refusals import Refusal
 
 _UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
@@ -44,6 +46,15 @@ def duration(seconds: float | None, parts: int = 2) -> str:
 def ago(moment: datetime, now: datetime) -> str:
     seconds = (now - moment).total_seconds()
     return "just now" if seconds < 60 else duration(seconds, 1) + " ago"
+
+
+def abilities(scopes: Collection[str]) -> str:
+    """A long list of scopes, by how it differs from the usual one."""
+    more, fewer = sorted(set(scopes) - set(WORKER)), sorted(set(WORKER) - set(scopes))
+    if len(scopes) <= len(more) + len(fewer):
+        return ", ".join(sorted(scopes)) or "No capabilities"
+    changes = [f"{word} {', '.join(names)}" for word, names in (("with", more), ("without", fewer)) if names]
+    return " ".join(["A worker’s capabilities", " and ".join(changes)]).strip()
 
 
 def with_code(sentence: str) -> Markup:

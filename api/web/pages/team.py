@@ -4,20 +4,13 @@ from functools import partial
 
 from api.web.page import Context, Nav, Visit, page
 from domain.agents import SCOPES, WORKER
-from projections.agents import RECENT_TOKENS
 from projections.tokens import oversees
 
 
 @page("/agents/tokens", "agents.html", Nav("Agents and tokens", "key", "Team", 10, key="o", needs="agents"))
 async def agents(visit: Visit) -> Context:
     found = await visit.ask("agents", limit=25, **visit.here.given("cursor"))
-    return {
-        "found": found,
-        "scopes": SCOPES,
-        "worker": WORKER,
-        "recent": RECENT_TOKENS,
-        "oversees": partial(oversees, visit.caller),
-    }
+    return {"found": found, "scopes": SCOPES, "worker": WORKER, "oversees": partial(oversees, visit.caller)}
 
 
 @page("/people", "people.html", Nav("People", "people", "Team", 20, key="p", needs="people"))

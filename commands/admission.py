@@ -57,7 +57,7 @@ def prepare(call: Call, catalog: Mapping[str, Action], name: str, raw: Any, kind
         if isinstance(raw, Refusal):
             call.action = catalog.get(name)
             raise raw
-        call.action = action = _find(catalog, name, kind)
+        call.action = action = find_action(catalog, name, kind)
         if isinstance(raw, bytes):
             raw = arguments.decode(raw)
         if key and isinstance(raw, dict):
@@ -75,7 +75,7 @@ def prepare(call: Call, catalog: Mapping[str, Action], name: str, raw: Any, kind
         call.fingerprint = sha256(name.encode(errors="replace") + content).hexdigest()[:32]
 
 
-def _find(catalog: Mapping[str, Action], name: str, kind: str | None) -> Action:
+def find_action(catalog: Mapping[str, Action], name: str, kind: str | None) -> Action:
     action = catalog.get(name)
     if action is None:
         near = arguments.nearest(name, catalog)

@@ -80,7 +80,7 @@ def _tidier(schema: Schema) -> Tidy:
     if "enum" in schema:
         return _choice(schema["enum"])
     if schema.get("format") == "date-time":
-        return _moment
+        return moment
     match schema["type"]:
         case "object" if "properties" in schema:
             return _object(schema)
@@ -203,10 +203,10 @@ def _choice(choices: list[str]) -> Tidy:
     return tidy
 
 
-def _moment(value: Any, path: str) -> datetime:
+def moment(value: Any, path: str) -> datetime:
     with contextlib.suppress(ValueError, OverflowError, AttributeError):
         text = value.strip().upper()
-        moment = datetime.fromisoformat(text + "T00:00Z" if len(text) == len("2027-01-31") else text)
-        if moment.tzinfo:
-            return moment.astimezone(UTC)
+        parsed = datetime.fromisoformat(text + "T00:00Z" if len(text) == len("2027-01-31") else text)
+        if parsed.tzinfo:
+            return parsed.astimezone(UTC)
     raise invalid(path, "must be a date, or a time with its zone, such as 2027-01-31T09:30:00Z")

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from commands import agents, audit, flow, inbox, people, projects, sessions, signin, teams, tokens
+from commands import agents, audit, explain, flow, inbox, people, projects, redaction, sessions, signin, teams, tokens
 from commands.action import Action, query
 from commands.fields import Input, Title, about
 from commands.log.batch import Reaction
 from commands.schemas import Schema, without
 from commands.talk import chat, comments, questions
-from commands.tasks import assign, board, claims, create, leavers, review, work
+from commands.tasks import assign, board, claims, create, leavers, report, review, work
 from commands.wakes import delivery, raising, runs
 from domain.access import ANYONE, Caller, allows
 from projections.reader import Reader, View
@@ -69,6 +69,9 @@ _FEATURES = (
     sessions,
     flow,
     audit,
+    report,
+    explain,
+    redaction,
     teams,
     people,
     projects,

@@ -269,7 +269,8 @@ def fault(error: Exception) -> Refusal:
 async def _answer(reader: Reader, call: Call) -> Reply:
     action, args = admit(reader.caller, call)
     view: View = await action.handler(reader, args)
-    view.position = call.position = reader.position
+    call.position = reader.position
+    view.position = view.position or reader.position  # a reply about the past has its own
     if reader.has_text:
         view.notice = NOTICE
     return view

@@ -17,6 +17,7 @@ from projections.text import NOTICE
 REMEMBERED = timedelta(hours=24)
 FLOOD_PAUSE = timedelta(minutes=1)
 _FLOODS = (401, 429)
+_ERASED = "erased"  # what a redaction leaves of a receipt's fingerprint
 
 
 class _Receipt(Struct, omit_defaults=True):
@@ -80,6 +81,9 @@ def refuse(tx: Tx, call: Call, refusal: Refusal) -> Refusal:
 
 
 def _repeat(tx: Tx, call: Call, receipt: _Receipt) -> Reply | Refusal:
+    if receipt.fingerprint == _ERASED:
+        reason = "The write with this `idempotency_key` was made, and an admin has since erased its text."
+        return refuse(tx, call, Refusal("idempotency.mismatch", reason, "Do not send that text again."))
     first = Refusal(**receipt.refusal) if receipt.refusal else None
     same = receipt.fingerprint == call.fingerprint
     try:

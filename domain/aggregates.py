@@ -4,10 +4,12 @@ from msgspec.structs import replace
 
 from domain.agents import Agent
 from domain.alerts import Alarm, Dismissal
+from domain.auditors import Auditor
 from domain.chat import Message
 from domain.events import Entry, Event, State
 from domain.people import Person
 from domain.projects import Project
+from domain.redactions import Redaction
 from domain.refusals import Refused
 from domain.sessions import Session
 from domain.tasks.state import Task
@@ -18,7 +20,23 @@ from domain.wakes import Wake
 
 KINDS: dict[str, type[State]] = {
     kind.KIND: kind
-    for kind in (Team, Person, Project, Agent, Token, Task, Thread, Message, Wake, Alarm, Dismissal, Session, Refused)
+    for kind in (
+        Team,
+        Person,
+        Project,
+        Agent,
+        Token,
+        Task,
+        Thread,
+        Message,
+        Wake,
+        Alarm,
+        Dismissal,
+        Session,
+        Refused,
+        Redaction,
+        Auditor,
+    )
 }
 TOPICS: dict[str, type[Event]] = {event.TOPIC: event for event in Event.__subclasses__()}
 

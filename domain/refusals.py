@@ -28,6 +28,7 @@ RULES: dict[str, tuple[int, str]] = {
     "wake.not_found": (404, "The wake does not exist, or is not the caller's."),
     "session.not_found": (404, "The session does not exist, or the caller cannot see it."),
     "item.not_found": (404, "The caller's inbox has no such item."),
+    "text.not_found": (404, "The event at that position has no text, or it is erased already."),
     "version.stale": (409, "The task or agent has changed since the caller read it."),
     "task.claimed": (409, "Another attempt holds the task."),
     "task.assigned": (409, "The task is reserved for someone else."),

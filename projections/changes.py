@@ -11,7 +11,7 @@ from projections.lookups import Connection
 
 _ACCESS_KINDS = ("person", "agent", "token")
 _SCOPE_OF = {"task": "tasks:read", "thread": "comments:read", "message": "chat:read"}
-_AUDITS = Access(person_only=True, role="maintainer", team_roles=("auditor",))
+AUDITS = Access(person_only=True, role="maintainer", team_roles=("auditor",))
 
 
 class Notice(Struct, frozen=True, array_like=True, gc=False):
@@ -73,7 +73,7 @@ class Audience:
         if notice.kind == "refusal":
             if notice.project is None:
                 return self._oversees
-            return bool(role) and allows(caller, _AUDITS, notice.project)
+            return bool(role) and allows(caller, AUDITS, notice.project)
         if notice.kind == "session":
             return self._watches and may_see(caller, notice.project, notice.person)
         if notice.kind == "message" and (pair := participants(notice.subject)):

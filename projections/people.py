@@ -1,6 +1,6 @@
 """People and their roles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -49,10 +49,17 @@ REVIEWERS: Lookup[Reviewers] = Lookup(
            {SOLE_PERSON})""",
     kept_until=Person,
 )
+EVERYONE = keys("SELECT handle FROM views.people WHERE team = %(team)s ORDER BY handle")
 ADMINS = keys("SELECT handle FROM views.people WHERE team = %(team)s AND role = 'admin' ORDER BY handle")
 ONLY_PERSON: Lookup[bool] = Lookup(
     bool, "NOT EXISTS (SELECT FROM views.people WHERE team = %(team)s AND role IS NOT NULL OFFSET 1)"
 )
+
+
+def reviewers_among(people: Sequence[Person], project: str) -> Reviewers:
+    """As REVIEWERS, from people as they once were."""
+    maintainers = [person.id for person in people if person.projects.get(project) == "maintainer"]
+    return Reviewers(maintainers, sum(person.role not in (None, "auditor") for person in people) <= 1)
 
 
 class Teammate(Struct):

@@ -15,6 +15,7 @@ NOTICE = (
 )
 PACKET_CUT = 8000
 LIST_CUT = 500
+ERASED = "(erased)"  # no branch or address has this shape
 
 
 class Words(Struct, frozen=True, array_like=True, gc=False):
@@ -30,6 +31,9 @@ WORDS: Lookup[Words] = Lookup(
                SELECT body FROM crewlog.texts t
                WHERE t.team = e.team AND t.position = e.position AND t.index = (arg ->> 1)::int))
        FROM crewlog.events e WHERE e.team = %(team)s AND e.position = (arg ->> 0)::bigint""",
+)
+HAS_TEXT: Lookup[bool] = Lookup(
+    bool, "EXISTS (SELECT FROM crewlog.texts WHERE team = %(team)s AND position = (arg ->> 0)::bigint)"
 )
 
 
@@ -78,4 +82,4 @@ class Texts:
 
     def plain(self, text: Text | None) -> str | None:
         """For fields whose pattern is too narrow to hold a sentence."""
-        return self._words[text].body if text else None
+        return (self._words[text].body or ERASED) if text else None

@@ -5,6 +5,7 @@ from typing import Any
 
 from domain.agents import Agent
 from domain.alerts import Alarm, Dismissal
+from domain.auditors import Auditor
 from domain.chat import Message
 from domain.events import Change, State
 from domain.people import Person
@@ -16,9 +17,10 @@ from domain.teams import Team
 from domain.threads import Thread
 from domain.tokens import Token
 from domain.wakes import Wake
-from projections import agents, alerts, flow, people, projects, sessions, teams, tokens, wakes
+from projections import agents, alerts, auditors, flow, people, projects, sessions, teams, tokens, wakes
 from projections.tables import Row
 from projections.talk import rows as talk
+from projections.tasks import past
 from projections.tasks import rows as tasks
 
 SNAPSHOT_EVERY = 50
@@ -29,20 +31,21 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Project: [projects.project],
     Agent: [agents.project],
     Token: [tokens.project],
-    Task: [tasks.project, flow.project_task],
+    Task: [tasks.project, past.project, flow.project_task],
     Thread: [talk.project_thread],
     Message: [talk.project_message],
     Wake: [wakes.project],
     Alarm: [alerts.project_alarm],
     Dismissal: [alerts.project_dismissal],
     Session: [sessions.project],
+    Auditor: [auditors.project],
     Refused: [flow.project_refusal],
 }
 
 
 class SnapshotRow(Row):
     TABLE = "views.snapshots"
-    KEY = ("stream",)
+    KEY = ("stream", "version")
     stream: str
     version: int
     position: int

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import replace
 
 from commands.log.facts import CALLER_KINDS, Missing
 from commands.log.records import Head, MemoRow, TextRow, chain
@@ -19,11 +20,12 @@ from domain.agents import Agent
 from domain.aggregates import apply
 from domain.events import OPERATOR, Change, Entry, Event, State, Via
 from domain.people import Person
+from domain.redactions import Redaction
 from domain.text import Text, digest
 from domain.tokens import Token
 from projections.lookups import Lookup, Need
 from projections.tables import Rows
-from projections.text import WORDS, Texts, Words, needs_for
+from projections.text import HAS_TEXT, WORDS, Texts, Words, needs_for
 from projections.views import rows_for
 
 S = TypeVar("S", bound=State)
@@ -83,6 +85,8 @@ class Batch:
                 self.store.keep(f"{kind.KIND}:{state.id}", state)
         for need, words in self.words.items():
             self.store.facts.keep_words(need, words)
+        if Redaction in self.states:
+            self.store.facts.forget_words()
         self.store.facts.forget(self.states)
 
 
@@ -220,10 +224,10 @@ class Tx:
         return None if body is None else self.text(body)
 
     def texts(self, texts: Iterable[Text | None], cut: int | None) -> Texts:
-        found, needs = {}, []
+        found, needs, erased = {}, [], self._batch.states.get(Redaction)
         for text, need in needs_for(texts).items():
             if words := self.words.get(need) or self._batch.words.get(need) or self._facts.words(need):
-                found[text] = words
+                found[text] = replace(words, body=None) if erased and str(text.position) in erased else words
             else:
                 needs.append(need)
         if needs:
@@ -231,9 +235,13 @@ class Tx:
         self.has_text = True
         return Texts(found, cut, dated=True)
 
+    def holds_text(self, position: int) -> bool:
+        return (WORDS, (position, 0)) in self._batch.words or self.ask(HAS_TEXT, position)
+
     def recall(self, key: str, kind: type[T]) -> T | None:
         memo = self._batch.memos.get(key) or self.ask(MEMO, key)
         return msgspec.json.decode(memo.value, type=kind) if memo and memo.expires_at > self.now else None
 
     def remember(self, key: str, value: object, lasts: timedelta) -> None:
-        self.memos.append(MemoRow(key, Raw(msgspec.json.encode(value)), self.now + lasts))
+        texts = [row.position for row in self.text_rows if not row.index]
+        self.memos.append(MemoRow(key, Raw(msgspec.json.encode(value)), self.now + lasts, texts))

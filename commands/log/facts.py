@@ -56,6 +56,10 @@ class Facts:
         if len(words.body or "") <= _LONGEST_CACHED:
             self._words.put(need, words)
 
+    def forget_words(self) -> None:
+        """Some text has been erased. That is rare enough to start afresh."""
+        self._words = LRUCache(_CACHED_TEXTS)
+
     async def load(self, conn: Connection, team: str, position: int, needs: Iterable[Need]) -> None:
         for need, value in (await answer(conn, team, position, self.unknown(needs))).items():
             self._kept.setdefault(need[0].kept_until, {})[need] = value

@@ -47,6 +47,7 @@ class MemoRow(Row):
     key: str
     value: Raw
     expires_at: datetime
+    texts: list[int] | None = None  # the positions whose text it was made from, for a redaction to find it
 
 
 class SeenRow(Row):

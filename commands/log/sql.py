@@ -31,9 +31,14 @@ HISTORY: Lookup[History] = Lookup(
                   SELECT to_json(e) FROM crewlog.events e
                   WHERE e.team = %(team)s AND e.stream = arg ->> 0 AND e.version > coalesce(s.version, 0)
                     AND e.position + 0 <= %(position)s
+                    AND e.version < coalesce((SELECT min(version) FROM views.snapshots
+                                              WHERE team = %(team)s AND stream = arg ->> 0
+                                                AND version > coalesce(s.version, 0)), 2147483647)
                   ORDER BY e.version))
-       FROM (SELECT) one LEFT JOIN views.snapshots s
-         ON s.team = %(team)s AND s.stream = arg ->> 0 AND s.position <= %(position)s""",
+       FROM (SELECT) one LEFT JOIN LATERAL (
+           SELECT version, doc FROM views.snapshots
+           WHERE team = %(team)s AND stream = arg ->> 0 AND position <= %(position)s
+           ORDER BY version DESC LIMIT 1) s ON true""",
 )
 MEMO: Lookup[MemoRow | None] = Lookup(
     MemoRow | None, "SELECT to_json(m) FROM crewlog.memos m WHERE team = %(team)s AND key = arg ->> 0"

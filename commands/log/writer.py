@@ -14,6 +14,7 @@ from commands.log.facts import Missing
 from commands.log.records import Head
 from commands.log.store import Store, entry_of
 from domain.aggregates import KINDS, apply
+from domain.redactions import TextRedacted
 from projections.lookups import Connection
 
 T = TypeVar("T")
@@ -188,6 +189,8 @@ class Writer:
                 before = self._store.cached(row.stream)
                 if before or row.version == 1:
                     self._store.keep(row.stream, apply(before, entry_of(row)))
+                if row.type == TextRedacted.TOPIC:
+                    self._store.facts.forget_words()
             self._store.facts.forget(KINDS.values())
         else:
             self._store = Store()

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from commands.action import query
 from commands.fields import Handle, Input, Paged, ProjectKey, TaskKey, about
+from commands.tasks import past
 from commands.tasks.shared import READ
 from domain.tasks.state import Stage, project_of
 from projections.reader import Reader
@@ -18,22 +19,28 @@ class ReadBoard(Paged):
     state: Stage | None = None
     claimable: bool | None = None
     holder: Annotated[Handle, about("A handle.")] | None = None
+    as_of: past.AsOf | None = None
 
 
 @query("board", READ, positional=("project",))
 async def board(reader: Reader, args: ReadBoard) -> view.Board:
     """List tasks, open and most urgent first, with counts by state. Covers all your projects by default."""
+    if args.as_of:
+        return await past.board(reader, args.as_of, args.project, args.state, args.claimable, args.holder, args.page)
     return await view.board(reader, args.project, args.state, args.claimable, args.holder, args.page)
 
 
 class GetTask(Input):
     task: TaskKey
     full: Annotated[bool, about("Do not cut text at 8000 characters.")] = False
+    as_of: past.AsOf | None = None
 
 
 @query("task_get", READ, positional=("task",))
 async def get(reader: Reader, args: GetTask) -> Packet:
     """Read a task's packet: version, criteria, holder, checkpoint, next step, evidence and who can approve."""
+    if args.as_of:
+        return await past.packet(reader, args.task, args.as_of, full=args.full)
     return await read_packet(reader, project_of(args.task), args.task, full=args.full)
 
 

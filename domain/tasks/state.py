@@ -83,6 +83,7 @@ class Task(State, frozen=True):
     submission: TaskSubmitted | None = None
     note: Text | None = None
     approved_by: str | None = None
+    since_position: int = 0  # of the last event that changed its stage, holder or place on the board
 
     @property
     def project(self) -> str:
@@ -128,6 +129,7 @@ class Task(State, frozen=True):
             priority=event.priority,
             stage="ready",
             since=entry.at,
+            since_position=entry.position,
             created_position=entry.position,
             description=event.description,
             dependencies=event.dependencies,
@@ -208,6 +210,7 @@ class Task(State, frozen=True):
             self,
             stage=stage,
             since=self.since if stage == self.stage else entry.at,
+            since_position=self.since_position if stage == self.stage else entry.position,
             hold=replace(self.hold, lease_until=until, session_ref=session_ref, has_written=True),
             sponsors=_including(self.sponsors, entry.origin.on_behalf_of),
             submission=None,
@@ -219,6 +222,7 @@ class Task(State, frozen=True):
             self,
             stage=stage,
             since=entry.at,
+            since_position=entry.position,
             hold=None,
             submission=None,
             attempts=attempts,

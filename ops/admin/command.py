@@ -6,6 +6,8 @@ import json
 import click
 
 from ops.admin.access import choose, founding, new_team, sign_in
+from ops.admin.auditors import auditor
+from ops.admin.psql import sql
 from ops.admin.views import rebuild_views
 from ops.server.command import DEFAULT_PORT, public_address
 from ops.server.direct import operate, teams
@@ -22,6 +24,10 @@ def admin() -> None:
     """Reach the database directly, whether or not the server is running."""
     on_stop(interrupt)
     configure_logging()
+
+
+admin.add_command(auditor)
+admin.add_command(sql)
 
 
 @admin.command()

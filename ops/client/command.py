@@ -39,6 +39,9 @@ def command_for(action: Action, also: Sequence[str] = ()) -> click.Command:
             args = arguments(action, fields, given)
             narrowed = not all_projects and _add_project(action, args)
             require(action, fields, args)
+            if args.get("format") == "markdown" and not as_json and not {"limit", "cursor"} & args.keys():
+                _show_document(action, args)
+                return
             _show(action["name"], _perform(action, args, narrowed=narrowed), as_json=as_json)
             if narrowed and action["method"] == "GET" and not as_json:
                 Screen(err=True).note(f"Only {args['project']}, as {settings.CONFIG} says. --all-projects shows all.")
@@ -74,6 +77,14 @@ def _perform(action: Action, args: Json, *, narrowed: bool) -> Answer:
         if narrowed and (failed.rule == "access.project" or failed.body.get("field") == "project"):
             failed.hint = f"The project came from the nearest {settings.CONFIG}."
         raise
+
+
+def _show_document(action: Action, args: Json) -> None:
+    """Every page, since they join into one."""
+    page: Json = {"cursor": ""}
+    while page["cursor"] is not None:
+        page = perform(action, args | {"limit": 200, "cursor": page["cursor"]}).body
+        show_reply(Screen(), action["name"], page | {"cursor": None})
 
 
 def _show(name: str, answer: Answer, *, as_json: bool) -> None:

@@ -75,10 +75,18 @@ def _host(text: str) -> str:
 @_option("workers", "Server processes.", default=1, type=click.IntRange(1))
 @_option("public-url", "Where people reach the server, if through a proxy.", type=public_address, metavar="URL")
 @_option("rate-limit", "Calls a second per token; 0 is off.", default=RATE_LIMIT, type=click.IntRange(0))
+@_option("sql-port", "Let auditors' logins reach the embedded Postgres on 127.0.0.1.", type=click.IntRange(1024, 65535))
 @click.option(LISTENER_OPTION, "inherited", type=int, hidden=True)
 @storage_options
 def serve(
-    storage: Storage, host: str, port: int, workers: int, public_url: str | None, rate_limit: int, inherited: int | None
+    storage: Storage,
+    host: str,
+    port: int,
+    workers: int,
+    public_url: str | None,
+    rate_limit: int,
+    sql_port: int | None,
+    inherited: int | None,
 ) -> None:
     """Run the server, with its own Postgres unless given one."""
     site = Site(host, public_url)
@@ -89,7 +97,7 @@ def serve(
             stop_with_parent()
             Wiring(storage.database_url, site, rate_limit, storage.key_file).run(socket.socket(fileno=inherited))
             return
-        with _started(storage, host, port) as (listener, url):
+        with _started(storage, host, port, sql_port) as (listener, url):
             welcome(storage, url, listener.getsockname()[:2], public_url)
             wiring = Wiring(url, site, rate_limit, storage.key_file)
             if workers == 1:
@@ -99,7 +107,7 @@ def serve(
 
 
 @contextlib.contextmanager
-def _started(storage: Storage, host: str, port: int) -> Iterator[tuple[socket.socket, str]]:
+def _started(storage: Storage, host: str, port: int, sql_port: int | None) -> Iterator[tuple[socket.socket, str]]:
     """The port is taken before anything is made, so that a busy one leaves the first run still to come."""
     lock = None if storage.database_url else storage.data_dir / "serve.lock"
     if lock and is_held(lock):  # a better reason than its port, which is likely taken too
@@ -112,7 +120,7 @@ def _started(storage: Storage, host: str, port: int) -> Iterator[tuple[socket.so
                 stack.enter_context(locked(lock, patience=0.2))
             except Busy:
                 raise _already_served(lock) from None
-        database = stack.enter_context(storage.opened(create=True))
+        database = stack.enter_context(storage.opened(create=True, sql_port=sql_port))
         if database.cluster:
             stack.enter_context(database.cluster.kept_up())
         yield listener, database.url

@@ -56,16 +56,18 @@ class Storage:
         return f"crewlog {command}" + (f" --data-dir {shlex.quote(str(self.data_dir))}" if self.chosen_dir else "")
 
     @contextlib.contextmanager
-    def opened(self, *, create: bool) -> Iterator[Opened]:
+    def opened(self, *, create: bool, sql_port: int | None = None) -> Iterator[Opened]:
         """The migrated database. Without `create`, it must be Crewlog's already."""
         if self.database_url:
+            if sql_port:
+                raise Problem("--sql-port is for the embedded Postgres. Auditors reach yours at its own address.")
             if not create and not _is_set_up(self.database_url):
                 raise self._nothing("that database")
             yield Opened(self.database_url, migrate(self.database_url))
             return
         if not create and not has_cluster(self.data_dir):
             raise self._nothing(str(self.data_dir))
-        with embedded(self.data_dir) as cluster:
+        with embedded(self.data_dir, sql_port) as cluster:
             yield Opened(cluster.url(DATABASE, SERVER_LOGIN), _set_up(cluster), cluster)
 
     def _nothing(self, where: str) -> Problem:

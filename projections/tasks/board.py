@@ -34,7 +34,7 @@ class Board(View):
     cursor: str | None
 
 
-class _CardRow(Struct):
+class CardRow(Struct):
     key: str
     rank: int
     version: int
@@ -53,7 +53,7 @@ class _CardRow(Struct):
         return bool(self.holder and self.assignee)
 
 
-class _Count(Struct):
+class Count(Struct):
     stage: Stage
     tasks: int
 
@@ -84,7 +84,7 @@ _CARDS = f"""
     ORDER BY rank"""
 
 
-def _columns(state: Stage | None, claimable: bool | None, holder: str | None) -> list[tuple[Stage, bool]]:
+def columns_for(state: Stage | None, claimable: bool | None, holder: str | None) -> list[tuple[Stage, bool]]:
     """The (stage, waiting) ranges that can hold a match, so that a filter never scans one in vain."""
     ranges: list[tuple[Stage, bool]] = [("ready", True), *((stage, False) for stage in STAGES)]
     return [
@@ -103,9 +103,9 @@ async def board(
     holder: str | None,
     page: Page,
 ) -> Board:
-    projects, columns = await reader.projects(project), _columns(state, claimable, holder)
+    projects, columns = await reader.projects(project), columns_for(state, claimable, holder)
     found = await reader.rows(
-        _CardRow,
+        CardRow,
         _CARDS,
         projects=projects,
         stages=[stage for stage, _ in columns],
@@ -118,11 +118,15 @@ async def board(
         fetch=page.fetch,
     )
     counted = await reader.rows(
-        _Count,
+        Count,
         """SELECT stage, sum(tasks) AS tasks FROM views.task_counts
            WHERE team = %(team)s AND project = ANY(%(projects)s) GROUP BY stage""",
         projects=projects,
     )
+    return await board_of(reader, found, counted, reader.now, page)
+
+
+async def board_of(reader: Reader, found: list[CardRow], counted: list[Count], now: datetime, page: Page) -> Board:
     texts = await reader.texts(text for row in found for text in (row.title, row.status))
     cards = [
         Card(
@@ -135,7 +139,7 @@ async def board(
             row.assignee or None,
             texts.said(row.status),
             row.lease_until,
-            row.lease_until is not None and row.lease_until <= reader.now and not row.parked,
+            row.lease_until is not None and row.lease_until <= now and not row.parked,
             row.parked,
             row.claimable,
             row.waiting_on,

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from domain.access import Caller, task_not_found
 from domain.agents import Agent
 from domain.projects import Project
+from domain.tasks.events import Evidence
 from domain.tasks.review import Panel
 from domain.tasks.state import Stage, Task
 from domain.text import Text
@@ -102,6 +103,19 @@ def texts_in(task: Task, thread: Thread, project: Project) -> Iterator[Text | No
         yield from (submission.artifact, submission.summary, *(item.check for item in submission.evidence))
 
 
+def evidence_items(evidence: Sequence[Evidence], texts: Texts) -> list[EvidenceItem]:
+    return [
+        EvidenceItem(e.criterion, texts.said(e.check), e.status, e.revision, e.observed_at, e.source) for e in evidence
+    ]
+
+
+def past_attempts(task: Task, texts: Texts) -> list[PastAttempt]:
+    return [
+        PastAttempt(a.number, a.by, a.person, texts.said(a.label), a.started_at, a.ended_at, a.outcome)
+        for a in task.attempts
+    ]
+
+
 def packet(
     shape: type[P], task: Task, thread: Thread, waiting_on: Sequence[str], panel: Panel, texts: Texts, now: datetime
 ) -> P:
@@ -134,26 +148,20 @@ def packet(
         revision=submission.revision if submission else None,
         artifact=texts.plain(submission.artifact) if submission else None,
         summary=said(submission.summary) if submission else None,
-        evidence=[
-            EvidenceItem(item.criterion, said(item.check), item.status, item.revision, item.observed_at, item.source)
-            for item in (submission.evidence if submission else ())
-        ],
+        evidence=evidence_items(submission.evidence if submission else (), texts),
         missing_criteria=task.missing_criteria(),
         failing_criteria=task.failing_criteria(),
         guidance_changed=bool(hold and submission and submission.guidance != panel.project.guidance),
         approvers=[] if task.closed else panel.approvers(task)[:MOST_APPROVERS],
         approved_by=task.approved_by,
-        attempts=[
-            PastAttempt(a.number, a.by, a.person, said(a.label), a.started_at, a.ended_at, a.outcome)
-            for a in task.attempts
-        ],
+        attempts=past_attempts(task, texts),
         comments=[talk.said(comment) for comment in thread.comments],
         comment_count=thread.comment_count,
         questions=[asked(question, talk) for question in (*thread.answered, *thread.open_questions)],
     )
 
 
-class _Found(Struct, array_like=True):
+class Found(Struct, array_like=True):
     task: Task
     thread: Thread | None
     project: Project
@@ -162,8 +170,8 @@ class _Found(Struct, array_like=True):
     reviewers: Reviewers
 
 
-_TASK: Lookup[_Found | None] = Lookup(
-    _Found | None,
+_TASK: Lookup[Found | None] = Lookup(
+    Found | None,
     f"""SELECT json_build_array(
             t.doc,
             (SELECT doc FROM views.threads WHERE team = t.team AND task = t.key),
@@ -180,12 +188,16 @@ async def read_packet(reader: Reader, project: str, key: str, *, full: bool) -> 
     found = await reader.ask(_TASK, project, key)
     if found is None:
         raise task_not_found(key)
-    thread = visible(found.thread or Thread.blank(key), reader.caller)
+    return await packet_of(reader, found, reader.now, full=full)
+
+
+async def packet_of(reader: Reader, found: Found, now: datetime, *, full: bool) -> Packet:
+    thread = visible(found.thread or Thread.blank(found.task.id), reader.caller)
     task, reviewers = thread.leased(found.task), found.reviewers
     panel = Panel(found.project, reviewers.maintainers, reviewers.sole_person, found.agents)
     texts = await reader.texts(texts_in(task, thread, found.project), None if full else PACKET_CUT, dated=True)
     waiting_on = [dependency for dependency in task.dependencies if dependency in found.waiting_on]
-    reply = packet(Packet, task, thread, waiting_on, panel, texts, reader.now)
+    reply = packet(Packet, task, thread, waiting_on, panel, texts, now)
     if reader.caller.agent:
         reply.session_ref = None  # with it, any session that shares the holder's token could take the task over
     return reply

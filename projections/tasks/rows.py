@@ -11,6 +11,8 @@ from projections.lookups import Lookup, keys
 from projections.tables import Row
 
 _BAND = 10**15  # more positions than any log will hold
+_CLOSED = 10 * _BAND
+_PRIORITIES = range(5)
 
 
 class TaskRow(Row):
@@ -31,6 +33,7 @@ class TaskRow(Row):
     assignee: str
     lease_until: datetime | None
     since: datetime
+    since_position: int
     doc: Task
 
 
@@ -54,6 +57,13 @@ def urgency(task: Task) -> int:
     return task.priority * _BAND + task.created_position
 
 
+def ranks_by(stage: Stage, position: int) -> list[tuple[int, int]]:
+    """The ranges (low, high] of the ranks that a stage had given out by a position."""
+    if stage in ("done", "cancelled"):
+        return [(_CLOSED - position - 1, _CLOSED)]
+    return [(priority * _BAND, priority * _BAND + position) for priority in _PRIORITIES]
+
+
 def project(change: Change, task: Task) -> Iterator[Row]:
     event, before, hold, key = change.entry.event, change.before, task.hold, task.project
     waiting_on = event.waiting_on if isinstance(event, TaskCreated) else ()
@@ -62,7 +72,7 @@ def project(change: Change, task: Task) -> Iterator[Row]:
         key,
         task.stage,
         # Closed tasks come after open ones, the most recently closed first.
-        10 * _BAND - change.entry.position if task.closed else urgency(task),
+        _CLOSED - change.entry.position if task.closed else urgency(task),
         bool(waiting_on),
         task.version,
         task.priority,
@@ -73,6 +83,7 @@ def project(change: Change, task: Task) -> Iterator[Row]:
         task.assignee or "",
         task.lease_until,
         task.since,
+        task.since_position,
         task,
     )
     for dependency in waiting_on:

@@ -157,7 +157,7 @@ class Crew:
     def events(self, type=None):
         """The team's whole log, read from the database."""
         rows = self.server.sql(
-            "SELECT to_json(e) FROM audit.events e WHERE team = %s AND type = coalesce(%s, type) ORDER BY position",
+            "SELECT to_json(e) FROM crewlog.events e WHERE team = %s AND type = coalesce(%s, type) ORDER BY position",
             self.team,
             type,
         )

@@ -10,7 +10,7 @@ from ops.client.manifest import Json, actions
 from ops.client.show import talk, views
 from ops.client.show.generic import show_fields, without
 from ops.client.show.screen import Screen
-from ops.client.show.values import HIDDEN, cell, is_empty, label
+from ops.client.show.values import HIDDEN, cell, is_empty, label, lines_of
 
 _VIEWS = {
     "board": views.board,
@@ -32,6 +32,11 @@ def show_json(raw: str) -> None:
 
 
 def show_reply(screen: Screen, action: str, reply: Json) -> None:
+    if "markdown" in reply:
+        click.echo("\n".join(lines_of(reply["markdown"])))
+        if reply["cursor"]:
+            Screen(err=True).line(f"There is more. For the next page, add: --cursor {cell(reply['cursor'])}")
+        return
     fields = without(reply, "position", "cursor", "notice")
     if isinstance(fields.get("next"), str):
         fields = fields | {"next": _as_commands(fields["next"])}

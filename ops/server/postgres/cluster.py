@@ -11,7 +11,7 @@ from psycopg.conninfo import make_conninfo
 
 from ops.server.locks import locked, release, take
 from ops.server.postgres.initdb import OWNER
-from ops.server.postgres.postmaster import PORT, Postmaster
+from ops.server.postgres.postmaster import Postmaster
 from ops.server.problem import Problem
 
 log = structlog.get_logger()
@@ -21,8 +21,8 @@ _RETRY_AFTER = 2.0
 
 
 class Cluster:
-    def __init__(self, data_dir: Path) -> None:
-        self.postmaster = Postmaster(data_dir)
+    def __init__(self, data_dir: Path, sql_port: int | None = None) -> None:
+        self.postmaster = Postmaster(data_dir, sql_port)
         self._turn = data_dir / "start.lock"
         self._users = data_dir / "users.lock"
 
@@ -31,7 +31,7 @@ class Cluster:
         return self.postmaster.sockets.path
 
     def url(self, database: str = "postgres", user: str = OWNER) -> str:
-        return make_conninfo(host=str(self.socket_dir), port=PORT, dbname=database, user=user)
+        return make_conninfo(host=str(self.socket_dir), port=self.postmaster.port(), dbname=database, user=user)
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
@@ -94,12 +94,14 @@ def has_cluster(data_dir: Path) -> bool:
 
 
 @contextlib.contextmanager
-def embedded(data_dir: Path) -> Iterator[Cluster]:
+def embedded(data_dir: Path, sql_port: int | None = None) -> Iterator[Cluster]:
     """The folder's Postgres, made and started if need be."""
     # libpq reads these for each connection, and some (PGSERVICE, PGOPTIONS) apply whatever the address says.
     for name in [name for name in os.environ if name.startswith("PG")]:
         del os.environ[name]
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    cluster = Cluster(data_dir.absolute())
+    cluster = Cluster(data_dir.absolute(), sql_port)
     with cluster.in_use():
+        if sql_port and not (cluster.postmaster.listens() and cluster.postmaster.port() == sql_port):
+            raise Problem("Another command has Postgres running without that --sql-port. Let it finish, and try again.")
         yield cluster

@@ -19,7 +19,10 @@ from ops.server.postgres.programs import find_programs
 from ops.server.postgres.sockets import SocketDir
 from ops.server.problem import Problem
 
-PORT = 5432  # only part of the socket's name
+PORT = 5432  # only part of the socket's name, unless an SQL port takes its place
+LOOPBACK = "127.0.0.1"
+# Crewlog's own logins have no password, so only auditors' get in over TCP.
+_WHO_MAY_CONNECT = f"local all all trust\nhost crewlog all {LOOPBACK}/32 scram-sha-256\n"
 _PATIENCE = 60
 _LONGEST_LOG = 10_000_000
 # On the command line, where no settings file overrides them.
@@ -39,7 +42,8 @@ _FIXED = {
 
 
 class Postmaster:
-    def __init__(self, data_dir: Path) -> None:
+    def __init__(self, data_dir: Path, sql_port: int | None = None) -> None:
+        self.sql_port = sql_port
         self.folder = data_dir / "postgres"
         self.account = Account.for_cluster(self.folder)
         self.sockets = SocketDir(data_dir)
@@ -54,6 +58,16 @@ class Postmaster:
     def is_ready(self) -> bool:
         return self.is_alive() and self._pid_lines()[7:] == ["ready"] and self.process() is not None
 
+    def port(self) -> int:
+        """Of the running Postgres, whichever command started it."""
+        return int(next(iter(self._pid_lines()[3:]), self.sql_port or PORT))
+
+    def listens(self) -> bool:
+        return self._pid_lines()[5:6] == [LOOPBACK]
+
+    def programs(self) -> Path:
+        return find_programs(self.account, self._major())
+
     def process(self) -> psutil.Process | None:
         """The pid may have passed to some other program since the file was written."""
         with contextlib.suppress(IndexError, ValueError, psutil.Error, OSError):
@@ -64,7 +78,7 @@ class Postmaster:
 
     def start(self) -> None:
         """Make the cluster if there is none, and return once it takes connections."""
-        programs = find_programs(self.account, self._major())
+        programs = self.programs()
         try:
             with locked(self._lock, patience=_PATIENCE) as lock:
                 if not self.folder.exists():
@@ -116,15 +130,25 @@ class Postmaster:
             raise Problem(f"A Postgres that Crewlog did not start (pid {process.pid}) uses {self.folder}. Stop it.")
         self._pid_file.unlink(missing_ok=True)
 
+    def _listening(self, path: str) -> dict[str, object]:
+        if self.sql_port is None:
+            return {}
+        rules = self.folder / "sql_port_hba.conf"
+        rules.unlink(missing_ok=True)
+        with rules.open("x") as file:  # never through a link, as root
+            file.write(_WHO_MAY_CONNECT)
+        self.account.give(rules)
+        return {"listen_addresses": LOOPBACK, "port": self.sql_port, "hba_file": f"{path}/{rules.name}"}
+
     def _run(self, programs: Path, lock: int) -> None:
         if self._log.exists() and self._log.stat().st_size > _LONGEST_LOG:
             self._log.replace(self._log.with_suffix(".log.old"))
-        settings = [f"--{name}={value}" for name, value in _FIXED.items()]
         with (
             os.fdopen(open_private(self._log, os.O_RDWR | os.O_APPEND), "rb") as log,
             self.account.way_into(self.folder) as (path, inherit),
         ):
             before = log.seek(0, os.SEEK_END)
+            settings = [f"--{name}={value}" for name, value in (_FIXED | self._listening(path)).items()]
             argv = [str(programs / "postgres"), "-D", path, "-k", str(self.sockets.path), *settings]
             self._child = self.account.spawn(argv, [lock, *inherit], log.fileno())
             while self._pid_lines()[7:] != ["ready"]:  # no deadline: recovery takes as long as it takes

@@ -14,7 +14,7 @@ CHANGES = [
     "UPDATE crewlog.events SET actor = 'x'",
     "DELETE FROM crewlog.events",
     "TRUNCATE crewlog.events",
-    "UPDATE audit.events SET actor = 'x'",
+    "UPDATE crewlog.audited SET actor = 'x'",
     "DELETE FROM audit.events",
     "INSERT INTO crewlog.events SELECT * FROM crewlog.events ON CONFLICT (team, position) DO UPDATE SET actor = 'x'",
 ]
@@ -22,7 +22,7 @@ CHANGES = [
 HASHED = """SELECT hash, team, position::text, stream, version::text, type,
                    to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"+00:00"'),
                    actor, actor_kind, token_id, on_behalf_of, via, project, subject, data::text
-            FROM audit.events e WHERE team = %s ORDER BY e.position"""
+            FROM crewlog.events e WHERE team = %s ORDER BY e.position"""
 
 
 @pytest.mark.parametrize("replication", ["origin", "replica"])

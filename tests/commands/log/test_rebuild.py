@@ -3,6 +3,7 @@
 import pytest
 
 from commands.log import rebuild, store, writer
+from ops.admin.auditors import grant
 from projections.views import SNAPSHOT_EVERY
 from tests.support.actions import COMMANDS, QUERIES, head, perform, prepared, stored
 from tests.support.crew import REVISION, Crew, at
@@ -31,6 +32,7 @@ def busy(server):
         crew.task(dependencies=[task["task"] for task in dependencies])
     crew.ana.task_state(**at(crew.task(dependencies=[open_["task"]])), state="cancelled")
     crew.held = long_stream(crew)
+    server.wait(server.gate.operate(crew.team, lambda tx: grant(tx, "grafana", "nobody", rotate=False)))
     crew.ana.task_approve(**at(first), revision=REVISION)
     return crew
 

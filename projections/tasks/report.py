@@ -90,7 +90,8 @@ _ABOUT = "FROM crewlog.events WHERE team = %(team)s AND subject = %(task)s"
 _STEPS = f"""
     SELECT position, type, at, actor, on_behalf_of, token_id, {_picked(_FACTS)} AS facts, {_picked(_PLAIN)} AS plain,
            {_picked(_SAID)} AS said, coalesce(data -> 'evidence', '[]') AS evidence
-    {_ABOUT} AND position > %(after)s AND (stream || '' = 'task:' || %(task)s OR (%(refusals)s AND type || '' = 'call.refused'))
+    {_ABOUT} AND position > %(after)s
+      AND (stream || '' = 'task:' || %(task)s OR (%(refusals)s AND type || '' = 'call.refused'))
     ORDER BY position LIMIT %(fetch)s"""
 _CLAIMS = f"SELECT count(*) {_ABOUT} AND position <= %(after)s AND type || '' = 'task.claimed'"
 _APPROVAL = """

@@ -147,8 +147,9 @@ SELECT team, project, key AS task, stage AS state, since, priority,
        (SELECT body FROM crewlog.texts x
         WHERE x.team = t.team AND x.position = (title ->> 'position')::bigint AND x.index = (title ->> 'index')::integer
           AND title ->> 'private' IS NULL) AS title,
-       owner, nullif(assignee, '') AS assignee, holder, lease_until, coalesce(lease_until <= now(), false) AS stale,
-       waiting, version
+       owner, nullif(assignee, '') AS assignee, holder, lease_until,
+       holder IS NOT NULL AND assignee = '' AND lease_until <= now() AS stale,
+       holder IS NOT NULL AND assignee <> '' AS parked, waiting, version
 FROM views.tasks t WHERE team = ANY(ARRAY(SELECT team FROM audit.teams));
 
 CREATE VIEW audit.flow WITH (security_barrier) AS
@@ -217,6 +218,7 @@ BEGIN
         ('assignee', 'Who the task is meant for.'),
         ('lease_until', 'When the holder''s lease ends.'),
         ('stale', 'Whether the lease has ended.'),
+        ('parked', 'Whether it is kept, with no lease, for its holder''s next run.'),
         ('waiting', 'Whether a dependency is not done.'),
         ('day', 'The day, in UTC.'),
         ('measure', 'outcome, stage, review, reviewed, accepted or refusal.'),

@@ -43,7 +43,9 @@ def head(crew):
 
 def since(crew, position):
     rows = crew.server.sql(
-        "SELECT to_json(e) FROM audit.events e WHERE team = %s AND position > %s ORDER BY position", crew.team, position
+        "SELECT to_json(e) FROM crewlog.events e WHERE team = %s AND position > %s ORDER BY position",
+        crew.team,
+        position,
     )
     return [event for (event,) in rows]
 

@@ -126,7 +126,6 @@ async def placed(
         for waiting in ((False, True) if stage == "ready" else (False,))
         for low, high in ranks_by(stage, position)
     ]
-    columns = {name: [each[n] for each in ranges] for n, name in enumerate(("range_stages", "waits", "lows", "highs"))}
     return await reader.rows(
         Placed,
         _PLACED,
@@ -137,7 +136,10 @@ async def placed(
         holder=holder,
         after=after,
         fetch=most,
-        **columns,
+        range_stages=[stage for stage, *_ in ranges],
+        waits=[waiting for _, waiting, *_ in ranges],
+        lows=[low for *_, low, _ in ranges],
+        highs=[high for *_, high in ranges],
     )
 
 

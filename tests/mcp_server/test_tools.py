@@ -30,6 +30,7 @@ def test_a_caller_is_listed_only_what_it_may_use(crew):
     script = crew.agent("dash", crew.ana, kind="script", capabilities=["tasks:read"])
 
     assert listed(script) == {"whoami", "whose_turn", "board", "inbox", "flow", "people", "projects"} | {
+        "task_report",
         "task_get",
         "task_history",
         "task_graph",

@@ -5,6 +5,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from commands.log.schema import RUNTIME_ROLE
 from tests.ops.server.shell import shell
 from tests.support.crew import REVISION, Crew, at
 
@@ -98,3 +99,17 @@ def test_on_the_embedded_database_it_needs_its_password_until_rotated_or_revoked
     query = "SELECT type, current_setting('transaction_read_only') FROM access_changes WHERE subject = 'auditor'"
     told = crewlog("admin", "sql", *where, "-Atc", query + " ORDER BY position").succeeds().out
     assert told.split() == ["auditor.granted|on", "auditor.granted|on", "auditor.revoked|on"]
+
+
+def test_an_owner_who_is_no_superuser_needs_createrole(crewlog, cluster, server):
+    server.sql(f"CREATE ROLE hosted LOGIN IN ROLE {RUNTIME_ROLE}")
+    server.sql("CREATE DATABASE hosted OWNER hosted")
+    where = ("--database-url", cluster.url("hosted", "hosted"))
+    crewlog("admin", "bootstrap", "--team", "Acme", "--handle", "ana", *where).succeeds()
+    assert "CREATEROLE" in crewlog("admin", "auditor", *where).fails()
+    server.sql("ALTER ROLE hosted CREATEROLE")
+    login = crewlog("admin", "auditor", "--json", *where).json["login"]
+    with psycopg.connect(cluster.url("hosted", login)) as conn:
+        assert conn.execute("SELECT body FROM texts").fetchall() == [("Acme",)]
+    crewlog("admin", "auditor", "--revoke", *where).succeeds()
+    assert not server.sql("SELECT FROM pg_roles WHERE rolname = %s", login)

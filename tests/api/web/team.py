@@ -122,3 +122,9 @@ def populate(crew, days=3):
     crew.max.refused("access.role", "task_approve", **at(gaps), revision="c07aa52")
     tasks = {"review": review, "gaps": gaps, "blocked": blocked, "stale": stale, "done": done, "waiting": waiting}
     return SimpleNamespace(tasks={name: each["task"] for name, each in tasks.items()})
+
+
+def resubmit(crew, sent, revision="beef123"):
+    """Max sends the work back, and Bot submits another revision."""
+    claim = crew.bot.task_claim(**at(crew.max.task_request_changes(**at(sent), note="Again")))
+    crew.bot.task_submit(**at(claim), attempt=claim["attempt"], revision=revision, evidence=passing(1, revision))

@@ -177,17 +177,24 @@ class _Listed(Struct):
     doc: Wake
 
 
-async def wakes(reader: Reader, project: str | None, agent: str | None, page: Page) -> Wakes:
+async def wakes(
+    reader: Reader, project: str | None, agent: str | None, task: str | None, page: Page, *, live: bool
+) -> Wakes:
     found = await reader.rows(
         _Listed,
         f"""SELECT w.* FROM unnest(%(projects)s::text[]) AS p (project), LATERAL (
                 SELECT position, doc FROM views.wakes
                 WHERE team = %(team)s AND project = p.project AND position < %(before)s
-                  {"AND agent = %(agent)s" if agent else ""}
+                  {"AND agent = %(agent)s" if agent else ""} {"AND place = %(task)s" if task else ""}
+                  {"AND stage <> 'finished'" if live else ""}
+                  AND (place NOT LIKE '@%%' OR %(me)s = ANY(string_to_array(substr(place, 2), '+'))
+                       OR %(me)s = (SELECT owner FROM views.agents WHERE team = %(team)s AND handle = agent))
                 ORDER BY position DESC LIMIT %(fetch)s) w
             ORDER BY position DESC LIMIT %(fetch)s""",
         projects=await reader.projects(project),
         agent=agent,
+        task=task,
+        me=reader.caller.handle,
         before=page.before,
         fetch=page.fetch,
     )

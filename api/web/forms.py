@@ -115,6 +115,11 @@ class Sent:
         return advice if isinstance(advice, str) else None
 
     @property
+    def woken(self) -> bool:
+        """Whether the reply names agents that were woken, or could not be. A redirect would lose that."""
+        return bool(getattr(self.reply, "woke", None) or getattr(self.reply, "not_woken", None))
+
+    @property
     def next(self) -> str:
         """Where the form asked to go. It may name the reply's `{task}`, `{project}` or `{handle}`."""
         return re.sub(

@@ -62,7 +62,7 @@ class _Site:
             sent.reply = await self.gate.call(sent.action, raw, secret, "web", "command", key)
         except Refusal as refusal:
             sent.refusal = refusal
-        if sent.refusal or sent.secrets or sent.advice:
+        if sent.refusal or sent.secrets or sent.advice or sent.woken:
             return await self._show(request, page, sent)
         response = redirect(local(sent.next, str(address(request))))
         if sent.action == "browser_signout":

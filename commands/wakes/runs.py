@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from commands.action import Wait, command, query
-from commands.fields import Command, Handle, Input, Paged, ProjectKey, WaitSeconds, about, shaped
+from commands.fields import Command, Handle, Input, Paged, ProjectKey, TaskKey, WaitSeconds, about, shaped
 from commands.log.batch import Tx
 from commands.tasks.shared import held_by, keep_alive, leased_task, thread_of
 from commands.tokens import end
@@ -15,6 +15,7 @@ from domain.agents import Agent
 from domain.refusals import Refusal, invalid
 from domain.tasks.events import TaskParked, TaskReleased
 from domain.tasks.state import Task
+from domain.tasks.state import project_of
 from domain.tokens import Token
 from domain.wakes import Ending, Outcome, Stop, Wake, WakeFinished, WakeLeased, WakeRenewed, WakeStopped
 from projections import wakes as view
@@ -211,9 +212,12 @@ async def get_wake(reader: Reader, args: GetWake) -> view.Context:
 class ListWakes(Paged):
     project: ProjectKey | None = None
     agent: Handle | None = None
+    task: TaskKey | None = None
+    live: Annotated[bool, about("Only those that are not over.")] = False
 
 
 @query("wakes", Access(person_only=True, role="viewer"), positional=("agent",))
 async def wakes(reader: Reader, args: ListWakes) -> view.Wakes:
-    """List wakes and their runs, newest first."""
-    return await view.wakes(reader, args.project, args.agent, args.page)
+    """List wakes and their runs, newest first. A direct message's is shown only to its sender and the agent's owner."""
+    project = project_of(args.task) if args.task else args.project
+    return await view.wakes(reader, project, args.agent, args.task, args.page, live=args.live)

@@ -16,7 +16,7 @@ async def chat(visit: Visit) -> Context:
     named = await visit.ask("chat_read", limit=1, **asked)
     place = Where(named.project, named.channel, named.to)
     posts, earlier = await messages(visit, "chat_read", "messages", **asked, **visit.here.given("cursor"))
-    wakes = await gather(visit, "wakes", "wakes", rows=20, project=place.project)
+    wakes = await gather(visit, "wakes", "wakes", rows=100, project=place.project, live=True)
     mine = (place.to, visit.caller.handle)
     here = [wake for wake in wakes if ((wake.agent, wake.to) == mine if place.to else wake.channel == place.channel)]
     return {"place": place, "channels": channels, "posts": posts, "earlier": earlier, "runs": under_way(visit, here)}

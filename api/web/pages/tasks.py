@@ -55,11 +55,7 @@ async def _conversation(visit: Visit, packet: Packet) -> Context:
 
 
 async def _runs(visit: Visit, packet: Packet) -> list[WakeInfo]:
-    """The agent that has the task is asked for by name, since a long run falls behind the project's newer ones."""
-    wakes = await gather(visit, "wakes", "wakes", rows=20, project=packet.project)
-    if wakes and (agent := packet.holder or packet.assignee):
-        wakes += await gather(visit, "wakes", "wakes", rows=100, project=packet.project, agent=agent)
-    return under_way(visit, [wake for wake in wakes if wake.task == packet.task])
+    return under_way(visit, await gather(visit, "wakes", "wakes", rows=20, task=packet.task, live=True))
 
 
 def _rehearse_buttons(visit: Visit, packet: Packet, force: bool) -> None:

@@ -16,6 +16,8 @@ CREATE TABLE views.wakes (
 CREATE INDEX wakes_by_agent ON views.wakes (team, agent, position);
 CREATE INDEX wakes_by_project ON views.wakes (team, project, position);
 CREATE INDEX wakes_to_run ON views.wakes (team, agent, stage, position) WHERE stage IN ('pending', 'leased');
+CREATE INDEX wakes_by_place ON views.wakes (team, project, place, position);
+CREATE INDEX wakes_live ON views.wakes (team, project, position) WHERE stage <> 'finished';
 CREATE INDEX wakes_waiting ON views.wakes (team, project, place) WHERE stage = 'waiting';
 
 CREATE TABLE views.runs (

@@ -124,3 +124,18 @@ def test_a_run_is_stopped_from_its_task(crew, tab):
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#runs")).to_contain_text("Stopping")
     assert run.send("whoami")[0] == 401
+
+
+@pytest.mark.parametrize(("path", "label"), [("/tasks/WEB-1", "Write a comment"), ("/chat", "Message #general")])
+def test_a_writer_is_told_who_was_woken_and_why_the_others_were_not(crew, tab, path, label):
+    _ = crew.task(), crew.ace, crew.bot
+    page = tab(crew.ana, path)
+    say(page, label, "@ace first")
+    expect(page.locator(".woken")).to_contain_text("Woke ace.")
+    say(page, label, "@bot second")
+    told = page.locator(".woken:visible")
+    expect(told).to_contain_text("bot was not woken. It is a personal agent, which only mia wakes.")
+    crew.mia.comment_create(task="WEB-1", text="Later")
+    crew.mia.chat_post(text="Later")
+    expect(page.locator("#posts")).to_contain_text("Later")
+    expect(told).to_have_count(1)

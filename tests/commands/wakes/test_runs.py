@@ -159,3 +159,19 @@ def test_an_agent_is_offline_then_online_then_working(crew):
     run.finish()
     crew.clock.advance(minutes=2)
     assert presence() == "offline"
+
+
+def test_a_live_run_is_found_behind_any_number_of_finished_ones(crew):
+    crew.assigned()
+    for _ in range(3):
+        crew.assigned().finish()
+
+    assert [wake["task"] for wake in crew.vic.wakes(live=True, limit=1)["wakes"]] == ["WEB-1"]
+    assert [wake["state"] for wake in crew.vic.wakes(task="WEB-3")["wakes"]] == ["done"]
+
+
+def test_only_its_sender_and_the_owner_see_a_direct_messages_wake(crew):
+    crew.agent("shared", crew.ana)
+    crew.mia.chat_post(to="shared", text="Hello")
+
+    assert [len(person.wakes()["wakes"]) for person in (crew.mia, crew.ana, crew.max)] == [1, 1, 0]

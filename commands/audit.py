@@ -6,6 +6,7 @@ from commands.action import query
 from commands.fields import Moment, Name, Paged, Position, ProjectKey, TaskKey, TokenId, about
 from domain.access import Access
 from projections import audit as view
+from projections.audit_search import FILTERS
 from projections.reader import Reader
 
 OVERSEER = Access(person_only=True, role="maintainer", team_roles=("admin", "auditor"))
@@ -28,6 +29,6 @@ class ReadAudit(Paged):
 @query("audit", OVERSEER)
 async def audit(reader: Reader, args: ReadAudit) -> view.Audit:
     """Read the log. Auditors see all of it, maintainers their projects, and admins changes of access."""
-    filters = {name: getattr(args, name) for name in view.FILTERS}
+    filters = {name: getattr(args, name) for name in FILTERS}
     span = view.Span(args.since, args.until, args.after, args.order)
     return await view.audit(reader, filters, span, args.page, full=args.full)

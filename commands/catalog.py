@@ -4,7 +4,21 @@ from typing import Annotated
 
 from msgspec import Struct
 
-from commands import agents, audit, explain, flow, inbox, people, projects, redaction, sessions, signin, teams, tokens
+from commands import (
+    agents,
+    audit,
+    explain,
+    flow,
+    inbox,
+    people,
+    projects,
+    proof,
+    redaction,
+    sessions,
+    signin,
+    teams,
+    tokens,
+)
 from commands.action import Action, query
 from commands.fields import Input, Title, about
 from commands.log.batch import Reaction
@@ -72,6 +86,7 @@ _FEATURES = (
     report,
     explain,
     redaction,
+    proof,
     teams,
     people,
     projects,

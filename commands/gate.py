@@ -221,7 +221,8 @@ class Gate:
                 caller, position, at = await read_caller(conn, call.team, call.token_id, call.via)
                 now = max(self.db.clock.now(), at)
                 authenticate(caller, call.action, now)
-                return await work(Reader(conn, call.team, caller, position, now, self._credentials.just_seen))
+                seen = self._credentials.just_seen
+                return await work(Reader(conn, call.team, caller, position, now, seen, self.keyring.derive))
             finally:
                 if not conn.broken:
                     await conn.execute("COMMIT")  # not ROLLBACK, after which psycopg prepares everything again

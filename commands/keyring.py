@@ -22,13 +22,21 @@ class Keyring:
     def derive(self, purpose: str) -> bytes:
         return hmac.digest(self._key, purpose.encode(), "sha256")
 
+    def reveal(self) -> str:
+        return self._key.hex()
+
+    def install(self, key: str) -> None:
+        """Make the file hold a key from a backup. One that is there already is left alone."""
+        assert self.file
+        _create(self.file, key)
+
     @cached_property
     def _key(self) -> bytes:
         if self.file is None:
             return secrets.token_bytes(_KEY_BYTES)
         try:
             if not self.file.exists():
-                _create(self.file)
+                _create(self.file, secrets.token_hex(_KEY_BYTES))
             key = bytes.fromhex(self.file.read_text("utf-8-sig"))
         except (OSError, ValueError):
             key = b""
@@ -41,10 +49,10 @@ class Keyring:
         return key
 
 
-def _create(file: Path) -> None:
+def _create(file: Path, key: str) -> None:
     """Linked into place, so that processes that start together agree, and none sees half a key."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, contextlib.suppress(FileExistsError):
-        print(secrets.token_hex(_KEY_BYTES), file=draft, flush=True)
+        print(key, file=draft, flush=True)
         os.fsync(draft.fileno())
         os.link(draft.name, file)

@@ -21,7 +21,7 @@ class Written(NamedTuple):
 WORK, TEAM, SERVER, TOOLS = "The board", "People, projects and agents", "Running a server", "Scripts and agents"
 WRITTEN = {
     "serve": Written("ops.server.command:serve", SERVER, "Run the server, with its own Postgres unless given one."),
-    "admin": Written("ops.admin.command:admin", SERVER, "Sign in, add a team or rebuild views, at the database."),
+    "admin": Written("ops.admin.command:admin", SERVER, "Sign in, add a team, verify, back up or restore."),
     "demo": Written("ops.demo.command:demo", SERVER, "Watch scripted agents work a task on a throwaway server."),
     "bench": Written("ops.bench.command:bench", SERVER, "Measure throughput against two baselines."),
     "call": Written("ops.client.command:call", TOOLS, "Call any action with JSON arguments."),
@@ -29,6 +29,9 @@ WRITTEN = {
     "hooks remove": Written("ops.agent.hooks.command:remove", TOOLS, "Take those hooks out again."),
     "sessions reconcile": Written("ops.agent.hooks.command:reconcile", TOOLS, "Repair sessions that missed a report."),
     "runner": Written("ops.agent.runner.command:runner", TOOLS, "Wait for an agent's wakes, and launch it for each."),
+    "audit head": Written("ops.client.proof.command:head", TEAM, "Print the log's signed head."),
+    "audit export": Written("ops.client.proof.command:save", TEAM, "Save the whole log, as JSON Lines or CSV."),
+    "audit verify": Written("ops.client.proof.command:verify", TEAM, "Check an export for tampering, with no server."),
     "mcp config": Written("ops.client.mcp_config:config", TOOLS, "Print the entry that connects an MCP client."),
 }
 

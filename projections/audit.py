@@ -10,22 +10,11 @@ from msgspec import Struct
 from domain.agents import AgentUpdated
 from domain.tasks.state import project_of
 from domain.text import Text
+from projections.audit_search import ACCESS_CHANGE, Condition, Range, matching, search
 from projections.people import ONLY_PERSON
 from projections.reader import PAGE_BYTES, Page, Reader, View
 from projections.text import LIST_CUT
 
-# The same words as the events_of_access index, which Postgres uses only if they match.
-_ACCESS_CHANGE = (
-    "(project IS NULL AND stream NOT LIKE 'session:%%' OR stream LIKE 'person:%%' OR stream LIKE 'project:%%')"
-)
-FILTERS = {
-    "project": "project = %(project)s",
-    "task": "subject = %(task)s",
-    "actor": "actor = %(actor)s",
-    "type": "type = %(type)s",
-    "rule": "type = 'call.refused' AND data ->> 'rule' = %(rule)s",
-    "token_id": "token_id = %(token_id)s",
-}
 _COLUMNS = (
     "position, type, at, actor, actor_kind, token_id, on_behalf_of, via, project, subject, stream, version, data, hash"
 )
@@ -87,37 +76,28 @@ async def audit(reader: Reader, filters: dict[str, str | None], span: Span, page
     high = await last_before(reader, span.until) if span.until else reader.position
     if cursor := page.numbers():
         low, high = (max(low, cursor[0]), high) if span.order == "asc" else (low, min(high, cursor[0] - 1))
-    where = " AND ".join(
-        ["team = %(team)s AND position > %(low)s AND position <= %(high)s"]
-        + [FILTERS[name] for name, value in filters.items() if value is not None]
-    )
-    first = f"ORDER BY position {span.order} LIMIT %(fetch)s"
-    sql, maintained = await _visible(reader, f"SELECT {_COLUMNS} FROM crewlog.events WHERE {where}", first)
-    events = await reader.rows(
-        AuditEvent, sql, prepare=False, low=low, high=high, fetch=page.fetch, maintained=maintained, **filters
-    )
+    conditions = [matching(name, value) for name, value in filters.items() if value is not None]
+    found = await search(reader, conditions + await _visible(reader), _COLUMNS, low, high, span.order, page.fetch)
+    events = await reader.rows(AuditEvent, found.sql, prepare=False, **found.params)
     await _fill_texts(reader, events, None if full else LIST_CUT)
     for event in events:
         _hide_unreadable_tasks(reader, event)
         if not full:
             _fit(event)
-    return Audit(*page.of(events, [event.position for event in events]))
+    shown, more = page.of(events, [event.position for event in events])
+    return Audit(shown, more or (str(found.stopped_at) if found.stopped_at else None))
 
 
-async def _visible(reader: Reader, select: str, first: str) -> tuple[str, list[str]]:
+async def _visible(reader: Reader) -> list[Condition]:
     caller = reader.caller
     whole_team = caller.token.grant.projects is None
     if whole_team and (caller.person.role == "auditor" or await reader.ask(ONLY_PERSON)):
-        return f"{select} {first}", []
+        return []
     maintained = [
         key for key in await reader.projects() if caller.person.role == "auditor" or caller.role_in(key) == "maintainer"
     ]
-    parts = [
-        f"SELECT e.* FROM unnest(%(maintained)s::text[]) AS p (key), LATERAL ({select} AND project = p.key {first}) e"
-    ]
-    if whole_team and caller.is_admin:
-        parts.append(f"({select} AND {_ACCESS_CHANGE} AND NOT coalesce(project = ANY(%(maintained)s), false) {first})")
-    return f"{' UNION ALL '.join(parts)} {first}", maintained
+    access = [Range("access", predicate=ACCESS_CHANGE)] if whole_team and caller.is_admin else []
+    return [[Range("maintained", "project", tuple(maintained)), *access]]
 
 
 def _hide_unreadable_tasks(reader: Reader, event: AuditEvent) -> None:
@@ -137,7 +117,7 @@ def _fit(event: AuditEvent) -> None:
 
 async def _fill_texts(reader: Reader, events: list[AuditEvent], cut: int | None) -> None:
     found: list[Text] = []
-    _map_texts([event.data for event in events], found.append)
+    map_texts([event.data for event in events], found.append)
     texts = await reader.texts((text for text in found if not text.private), cut)
 
     def shown(text: Text) -> dict[str, Any]:
@@ -145,14 +125,14 @@ async def _fill_texts(reader: Reader, events: list[AuditEvent], cut: int | None)
         return {**said, "digest": text.digest}
 
     for event in events:
-        event.data = _map_texts(event.data, shown)
+        event.data = map_texts(event.data, shown)
 
 
-def _map_texts(value: Any, change: Callable[[Text], Any]) -> Any:
+def map_texts(value: Any, change: Callable[[Text], Any]) -> Any:
     if isinstance(value, list):
-        return [_map_texts(item, change) for item in value]
+        return [map_texts(item, change) for item in value]
     if not isinstance(value, dict):
         return value
     if "digest" in value and "index" in value:
         return change(Text(**value))
-    return {name: _map_texts(item, change) for name, item in value.items()}
+    return {name: map_texts(item, change) for name, item in value.items()}

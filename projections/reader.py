@@ -1,7 +1,7 @@
 """What a query is given: one snapshot of the views, its caller, and paging."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -17,6 +17,7 @@ from projections.lookups import Connection, Lookup, answer
 from projections.text import LIST_CUT, Texts, needs_for
 
 T = TypeVar("T")
+Derive = Callable[[str], bytes]  # the server's key for a purpose
 
 PAGE_ROWS = 50
 PAGE_BYTES = 8500  # leaves room under 10 KB for the rest of the reply
@@ -74,6 +75,7 @@ class Reader:
     position: int
     now: datetime
     just_seen: Mapping[tuple[str, str], datetime]  # by team and key: what this process has not yet saved in last_seen
+    derive: Derive
     has_text: bool = False
 
     async def rows(self, kind: type[T], sql: str, *, prepare: bool | None = None, **params: Any) -> list[T]:

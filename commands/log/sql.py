@@ -1,6 +1,5 @@
 """Statements on the log."""
 
-import msgspec
 from msgspec import Raw, Struct
 
 from commands.log.records import EventRow, Head, MemoRow
@@ -11,7 +10,7 @@ _MOVE_HEAD = """UPDATE crewlog.heads SET position = %(position)s, hash = %(hash)
     WHERE team = %(team)s AND position = %(was)s AND hash = %(was_hash)s RETURNING 1"""
 _CHECK_HEAD = "SELECT FROM crewlog.heads WHERE team = %(team)s AND position = %(was)s AND hash = %(was_hash)s"
 
-_decode_rows = msgspec.json.Decoder(list[EventRow]).decode
+_ENVELOPE = ", ".join(EventRow.__struct_fields__[:-2])
 
 
 class Snapshot(Struct):
@@ -79,13 +78,12 @@ async def holds(conn: Connection, team: str, head: Head) -> bool:
 
 async def rows_between(conn: Connection, team: str, after: int, upto: int) -> list[EventRow]:
     cursor = await conn.execute(
-        """SELECT coalesce(json_agg(e), '[]')::text FROM (
-               SELECT * FROM crewlog.events WHERE team = %s AND position > %s AND position <= %s
-               ORDER BY position) e""",
+        f"""SELECT hash, textsend(data::text), {_ENVELOPE} FROM crewlog.events
+            WHERE team = %s AND position > %s AND position <= %s ORDER BY position""",
         (team, after, upto),
+        binary=True,
     )
-    [(rows,)] = await cursor.fetchall()
-    return _decode_rows(rows)
+    return [EventRow(*row[2:], Raw(row[1]), row[0]) for row in await cursor.fetchall()]  # type: ignore[call-arg]
 
 
 async def teams(conn: Connection) -> list[str]:

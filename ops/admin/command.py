@@ -7,6 +7,7 @@ import click
 
 from ops.admin.access import choose, founding, new_team, sign_in
 from ops.admin.auditors import auditor
+from ops.admin.keeping import backup, restore, verify
 from ops.admin.psql import sql
 from ops.admin.views import rebuild_views
 from ops.server.command import DEFAULT_PORT, public_address
@@ -26,8 +27,8 @@ def admin() -> None:
     configure_logging()
 
 
-admin.add_command(auditor)
-admin.add_command(sql)
+for _command in (auditor, sql, verify, backup, restore):
+    admin.add_command(_command)
 
 
 @admin.command()

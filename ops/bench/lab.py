@@ -66,7 +66,7 @@ class Team:
 
 class Lab:
     def __init__(self, folder: Path, cluster: Cluster, stack: contextlib.ExitStack) -> None:
-        self._folder, self._cluster, self._stack = folder, cluster, stack
+        self.folder, self._cluster, self._stack = folder, cluster, stack
         self._databases = 0
 
     @property
@@ -95,7 +95,7 @@ class Lab:
         """Run a `crewlog` command that serves on `--port`, until the lab closes."""
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
-        log = self._folder / f"{port}.log"
+        log = self.folder / f"{port}.log"
         process = self.launch([*argv, "--port", str(port)], log)
         server, deadline = Server(port, psutil.Process(process.pid)), time.monotonic() + _START_SECONDS
         while process.poll() is None and time.monotonic() < deadline:

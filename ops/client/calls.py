@@ -20,7 +20,11 @@ _ENDED = ("attempt.superseded", "task.closed")
 def perform(action: Action, args: Json) -> Answer:
     server = Connection(settings.address(), None if action["credential"] else settings.token())
     if action["method"] == "GET":
-        return server.send(action, args)
+        answer = server.send(action, args)
+        # A long search of the log can pause before its first match, which must not look like there being none.
+        while action["name"] == "audit" and answer.body["cursor"] and not answer.body["events"]:
+            answer = server.send(action, args | {"cursor": answer.body["cursor"]})
+        return answer
     return _Write(server, action, args).perform()
 
 

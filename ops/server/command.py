@@ -13,6 +13,8 @@ import click
 from api.app import Site, create_app
 from commands.gate import RATE_LIMIT, Gate
 from commands.keyring import Keyring
+from commands.log.schema import require_known_types
+from ops.server.direct import session
 from ops.server.http import listen, run_app
 from ops.server.locks import Busy, is_held, locked
 from ops.server.logs import configure_logging
@@ -121,6 +123,8 @@ def _started(storage: Storage, host: str, port: int, sql_port: int | None) -> It
             except Busy:
                 raise _already_served(lock) from None
         database = stack.enter_context(storage.opened(create=True, sql_port=sql_port))
+        with session(database.url) as conn:
+            require_known_types(conn)
         if database.cluster:
             stack.enter_context(database.cluster.kept_up())
         yield listener, database.url

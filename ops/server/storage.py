@@ -70,6 +70,19 @@ class Storage:
         with embedded(self.data_dir, sql_port) as cluster:
             yield Opened(cluster.url(DATABASE, SERVER_LOGIN), _set_up(cluster), cluster)
 
+    @contextlib.contextmanager
+    def as_it_is(self, *, create: bool) -> Iterator[str]:
+        """The database as its owner reaches it, with no migration applied."""
+        with contextlib.ExitStack() as stack:
+            url = self.database_url
+            if not url and (create or has_cluster(self.data_dir)):
+                cluster = stack.enter_context(embedded(self.data_dir))
+                with _setting_up(cluster):
+                    url = cluster.url(DATABASE)
+            if not url or not (create or _is_set_up(url)):
+                raise self._nothing("that database" if self.database_url else str(self.data_dir))
+            yield url
+
     def _nothing(self, where: str) -> Problem:
         return Problem(
             f"There is no Crewlog data in {where}. Give the --data-dir or --database-url that the server uses, "
@@ -82,12 +95,18 @@ def _is_set_up(url: str) -> bool:
         return bool(conn.execute("SELECT FROM pg_namespace WHERE nspname = 'crewlog'").rowcount)
 
 
-def _set_up(cluster: Cluster) -> list[str]:
-    """Each step is skipped if done, so that a start that was cut short is finished by the next."""
+@contextlib.contextmanager
+def _setting_up(cluster: Cluster) -> Iterator[psycopg.Connection[Any]]:
     with psycopg.connect(cluster.url(), autocommit=True) as conn:
         conn.execute("SELECT pg_advisory_lock(0)")
         if not conn.execute("SELECT FROM pg_database WHERE datname = %s", (DATABASE,)).rowcount:
             conn.execute(f"CREATE DATABASE {DATABASE}")
+        yield conn
+
+
+def _set_up(cluster: Cluster) -> list[str]:
+    """Each step is skipped if done, so that a start that was cut short is finished by the next."""
+    with _setting_up(cluster) as conn:
         migrated = migrate(cluster.url(DATABASE))
         if not conn.execute("SELECT FROM pg_roles WHERE rolname = %s", (SERVER_LOGIN,)).rowcount:
             conn.execute(f"CREATE ROLE {SERVER_LOGIN} LOGIN IN ROLE {RUNTIME_ROLE}")

@@ -1,5 +1,7 @@
 import pytest
 
+from projections import audit_search
+from tests.ops.client.shell import Shell
 from tests.projections.pages import LONGEST_TITLE, walk
 from tests.support.crew import REVISION, Client, at
 
@@ -73,3 +75,34 @@ def test_one_huge_event_is_cut_to_fit_a_page_unless_full(crew):
     assert [event["truncated"] for event in read(crew.ana, task="WEB-1")] == [True, False, True]
     [whole] = crew.ana.audit(type="task.created", full=True)["events"]
     assert [criterion["text"] for criterion in whole["data"]["criteria"]] == [LONGEST_TITLE] * 100
+
+
+@pytest.mark.parametrize("examined", [1, 4])
+def test_combined_filters_miss_nothing_when_a_page_ends_early(crew, monkeypatch, tmp_path, examined):
+    crew.ana.project_create(key="API", name="API")
+    for _ in range(3):
+        crew.rival.refused("task.claimed", "task_claim", **at(crew.submitted()))
+        crew.task(project="API")
+    readers, middle = (crew.aud, crew.max, crew.ana, crew.person("abe", "admin")), crew.events("task.submitted")[1]
+    searches = [
+        {"actor": "ana", "type": "task.created"},
+        {"actor": "bot", "type": "task.created"},
+        {"project": "WEB", "rule": "task.claimed", "actor": "rival"},
+        {"actor": "ana", "project": "WEB", "after": 6, "until": middle["at"]},
+        {"type": "token.created"},
+    ]
+
+    def found():
+        return [
+            positions(read(reader, **filters, order=order, limit=2))
+            for reader in readers
+            for filters in searches
+            for order in ("asc", "desc")
+        ]
+
+    expected = found()
+    assert expected[0] == positions(crew.events("task.created"))
+    monkeypatch.setattr(audit_search, "MOST_EXAMINED", examined)
+    assert found() == expected
+    shell = Shell(tmp_path, crew.server.url, crew.aud.token)
+    assert shell.json("audit", "--actor", "bot", "--type", "task.created")["cursor"] is None

@@ -27,13 +27,17 @@ class MovableClock(Clock):
         self.ahead += timedelta(**span)
 
 
-def new_database(cluster):
-    """The address of a fresh, migrated database."""
+def empty_database(cluster, options=""):
     name = "test_" + uuid.uuid4().hex
     with psycopg.connect(cluster.url("postgres"), autocommit=True) as conn:
-        conn.execute(f"CREATE DATABASE {name}")
-    migrate(cluster.url(name))
+        conn.execute(f"CREATE DATABASE {name} {options}")
     return cluster.url(name)
+
+
+def new_database(cluster):
+    """The address of a fresh, migrated database."""
+    migrate(url := empty_database(cluster))
+    return url
 
 
 class Server(http.Server):

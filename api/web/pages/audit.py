@@ -4,7 +4,7 @@ import re
 
 from api.web.page import Context, Nav, Visit, page
 from domain.refusals import RULES
-from projections.audit import FILTERS
+from projections.audit_search import FILTERS
 
 _WITHOUT_ZONE = re.compile(r"[0-9-]{10}T[0-9:]{5,8}")
 

@@ -32,6 +32,28 @@ mcp_as_person  ok     ok     ok    ok    ok   ok     ok     ok    ok       ok   
 task_run       ok     ok     ok    ok    man  man    man    man   man      man    man
 chat_run       ok     ok     ok    scope man  man    man    man   man      man    man
 
+caller         prove
+admin          role
+maintainer     role
+member         role
+viewer         role
+auditor        ok
+outsider       role
+other_team     role
+worker         man
+viewers_agent  man
+script         man
+no_capability  man
+no_read_scope  man
+no_write_scope man
+off_the_token  man
+narrowed       man
+paused         man
+over_mcp       man
+mcp_as_person  role
+task_run       man
+chat_run       man
+
 caller         hear  say   post  mine self browser wait  run   why   stop watch dismiss
 admin          hide  hide  hide  item ok   input   cap   wake  wake  wake hide  session
 maintainer     ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok    ok

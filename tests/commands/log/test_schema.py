@@ -1,4 +1,3 @@
-import uuid
 from functools import partial
 
 import psycopg
@@ -6,13 +5,7 @@ import pytest
 
 from commands.log.schema import MIGRATIONS, SchemaError, migrate
 from tests.support.races import together
-
-
-def empty_database(cluster, options=""):
-    name = "test_" + uuid.uuid4().hex
-    with psycopg.connect(cluster.url("postgres"), autocommit=True) as conn:
-        conn.execute(f"CREATE DATABASE {name} {options}")
-    return cluster.url(name)
+from tests.support.server import empty_database
 
 
 def test_servers_that_start_together_migrate_once(cluster):

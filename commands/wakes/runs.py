@@ -14,8 +14,7 @@ from domain.access import Access, check
 from domain.agents import Agent
 from domain.refusals import Refusal, invalid
 from domain.tasks.events import TaskParked, TaskReleased
-from domain.tasks.state import Task
-from domain.tasks.state import project_of
+from domain.tasks.state import Task, project_of
 from domain.tokens import Token
 from domain.wakes import Ending, Outcome, Stop, Wake, WakeFinished, WakeLeased, WakeRenewed, WakeStopped
 from projections import wakes as view

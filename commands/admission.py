@@ -95,7 +95,9 @@ def _with_key(raw: dict[str, Any], key: str) -> dict[str, Any]:
 
 def authenticate(caller: Caller, action: Action | None, now: datetime) -> None:
     purpose = caller.token.grant.purpose
-    if purpose not in (action.accepts if action else CALLING) or (purpose == "browser" and caller.via != "web"):
+    # The pages take a browser session and nothing else, since a call from them needs no `attempt`.
+    misplaced = (purpose == "browser") != (caller.via == "web") and not (action and action.credential)
+    if misplaced or purpose not in (action.accepts if action else CALLING):
         raise Refusal("token.unknown", f"This {PURPOSES[purpose][0]} cannot be used here.", _USES[purpose])
     require_live(caller.token, now)
 

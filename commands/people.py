@@ -37,6 +37,7 @@ class SetMember(Command):
     handle: Annotated[Handle, about("The person.")]
     role: Annotated[Literal["admin", "member", "auditor", "remove"], about("Their role in the team.")]
     name: Annotated[Title, about("Their full name.")] | None = None
+    new: Annotated[bool, about("Refuse if they are already in the team, rather than change their role.")] = False
 
 
 class Membership(Reply):
@@ -57,6 +58,8 @@ class Membership(Reply):
 def set_member(tx: Tx, args: SetMember) -> Membership:
     """Add a person, change their role or remove them. Someone who has never signed in gets a one-time invite."""
     person = tx.get(Person, args.handle)
+    if args.new and person and person.role:
+        raise handle_taken(args.handle)
     if person and person.role == "admin" and args.role != "admin":
         tx.settle(Person)
         keep_another(person.id, tx.ask(view.ADMINS), "admin", "the team")

@@ -82,3 +82,9 @@ def test_removal_ends_the_tokens_that_a_person_minted_for_other_peoples_agents(c
     crew.ana.team_member(handle="abe", role="remove")
     seen_by_abe.refused("token.revoked", "board")
     assert crew.bot.whoami()["projects"] == ["WEB"]
+
+
+def test_inviting_someone_new_never_changes_a_members_role(crew):
+    crew.person("bea", "admin")
+
+    crew.ana.refused("member.exists", "team_member", handle="bea", role="member", new=True)

@@ -100,3 +100,7 @@ def test_a_rehearsal_gives_the_refusal_and_writes_nothing(crew):
 
     assert (told["a1b2c3d"], told["other"].rule) == (None, "review.revision")
     assert crew.events() == before
+
+
+def test_a_token_is_no_browser_session(crew):
+    assert [rule_of(in_browser, crew, client.token) for client in (crew.ana, crew.bot)] == ["token.unknown"] * 2

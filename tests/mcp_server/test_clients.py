@@ -12,7 +12,7 @@ import pytest
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.support import programs
+from tests.support import npm, programs
 from tests.support.crew import REVISION, Run, at, passing
 from tests.support.mcp import NEW, OLD, McpClient
 
@@ -66,11 +66,7 @@ def test_the_python_client_hands_a_task_over_and_gets_it_approved(crew, mode, pr
 @pytest.fixture(scope="module")
 def node():
     why = "to test with the TypeScript SDKs"
-    if not (TYPESCRIPT / "node_modules" / ".package-lock.json").exists():  # which npm writes last
-        argv = [programs.need("npm", why=why), "install", "--ignore-scripts", "--no-audit", "--no-fund"]
-        install = subprocess.run(argv, cwd=TYPESCRIPT, capture_output=True, text=True, timeout=300)
-        if install.returncode:
-            programs.missing(f"npm install failed; it is needed {why}:\n{install.stderr}")
+    npm.installed(TYPESCRIPT, why)
     return programs.need("node", why=why)
 
 

@@ -1,6 +1,6 @@
 """The inbox: the tasks that need someone, and what waits on the caller in particular, oldest first."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
@@ -70,19 +70,33 @@ NOT_ASKED = """(assignee = '' OR NOT EXISTS (
     SELECT FROM views.alerts a
     WHERE a.team = %(team)s AND a.place = key AND a.kind = 'question' AND person = %(me)s))"""
 
+_AFTER = "(%(since)s, %(tiebreak)s::bigint)"
+_STALE = """FROM views.tasks
+    WHERE team = %(team)s AND project = ANY(%(projects)s) AND stage = 'active' AND lease_until <= %(now)s"""
+# Reviews and blockers can pile up, so a page reads a page of each from the index, which is in this order.
 _TASKS = f"""
-    SELECT CASE stage WHEN 'active' THEN 'stale' ELSE stage END AS kind, project, key AS place,
-           CASE stage WHEN 'active' THEN lease_until ELSE since END AS since, rank AS tiebreak,
-           NULL AS item, NULL AS by, NULL::json AS text
-    FROM views.tasks
-    WHERE team = %(team)s AND project = ANY(%(projects)s) AND stage IN ('active', 'blocked', 'review')
-      AND (stage <> 'active' OR lease_until <= %(now)s) AND {NOT_ASKED}"""
+    SELECT 'stale' AS kind, project, key AS place, lease_until AS since, rank AS tiebreak,
+           NULL AS item, NULL AS by, NULL::json AS text {_STALE}
+    UNION ALL
+    SELECT t.*, NULL, NULL, NULL FROM unnest(%(projects)s::text[]) AS p (name),
+                                      unnest('{{blocked,review}}'::text[]) AS kind,
+    LATERAL (SELECT stage, project, key, since, rank FROM views.tasks
+             WHERE team = %(team)s AND project = p.name AND stage = kind AND stage IN ('blocked', 'review')
+               AND (since, rank) > {_AFTER} AND {NOT_ASKED}
+             ORDER BY since, rank LIMIT %(fetch)s) t"""
 
 ALERTS = """
     SELECT kind, project, place, since, position AS tiebreak, item, by, text FROM views.alerts a
     WHERE team = %(team)s AND person = %(me)s AND since <= %(now)s AND project = ANY(%(projects)s)"""
 
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _ALL = f"{_TASKS} UNION ALL {ALERTS}"
+_COUNT = f"""
+    SELECT (SELECT coalesce(sum(tasks), 0) FROM views.task_counts
+            WHERE team = %(team)s AND project = ANY(%(projects)s) AND stage IN ('blocked', 'review'))
+         - (SELECT count(*) FROM views.tasks WHERE team = %(team)s AND project = ANY(%(projects)s)
+            AND assignee <> '' AND stage = 'blocked' AND NOT {NOT_ASKED})
+         + (SELECT count(*) {_STALE}) + (SELECT count(*) FROM ({ALERTS}) a) AS count"""
 _MICROS = "(extract(epoch FROM i.since) * 1000000)::bigint"
 _PAGE = f"""
     SELECT i.*, {_MICROS} || '.' || tiebreak AS cursor, t.key, t.version, t.title, t.priority, t.holder, t.owner,
@@ -90,7 +104,7 @@ _PAGE = f"""
            CASE WHEN kind IN ('blocked', 'stale') THEN t.doc -> 'next_step' END AS next_step,
            (SELECT doc -> 'asked' -> 'choices' FROM views.questions WHERE team = %(team)s AND id = item) AS choices
     FROM (SELECT * FROM ({_ALL}) i
-          WHERE ({_MICROS}, tiebreak) > (%(micros)s::bigint, %(tiebreak)s::bigint)
+          WHERE (since, tiebreak) > {_AFTER}
           ORDER BY since, tiebreak LIMIT %(fetch)s) i
     LEFT JOIN LATERAL (SELECT * FROM views.tasks WHERE team = %(team)s AND key = i.place LIMIT 1) t ON true
     ORDER BY i.since, tiebreak"""
@@ -104,8 +118,9 @@ def addressee(reader: Reader) -> str:
 async def inbox(reader: Reader, project: str | None, page: Page) -> Inbox:
     me, projects = addressee(reader), await reader.projects(project)
     micros, tiebreak = page.numbers(2) or (0, 0)
-    found = await reader.rows(_Row, _PAGE, projects=projects, me=me, micros=micros, tiebreak=tiebreak, fetch=page.fetch)
-    [total] = await reader.rows(_Total, f"SELECT count(*) FROM ({_ALL}) i", projects=projects, me=me)
+    since = _EPOCH + min(timedelta(microseconds=micros), reader.now - _EPOCH + timedelta(days=1))
+    found = await reader.rows(_Row, _PAGE, projects=projects, me=me, since=since, tiebreak=tiebreak, fetch=page.fetch)
+    [total] = await reader.rows(_Total, _COUNT, projects=projects, me=me)
     texts = await reader.texts(t for row in found for t in (row.title, row.next_step, row.text, *(row.choices or ())))
     items = [
         InboxItem(

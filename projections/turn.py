@@ -92,8 +92,12 @@ _PARTS = {
                  WHERE team = %(team)s AND asker = %(handle)s AND open AND project = ANY(%(projects)s)
                    AND {_OPEN.format("q.task")}
                  ORDER BY position""",
-    "reviews": f"""SELECT 'review', {_TASKS} AND stage = 'review' AND project = ANY(%(maintained)s)
-                   AND {_MAY_APPROVE} ORDER BY since""",
+    # Sorted first, so that the dear test stops at the first few that pass it.
+    "reviews": f"""SELECT 'review', project, key, NULL FROM (
+                       SELECT project, key FROM views.tasks
+                       WHERE team = %(team)s AND project = ANY(%(maintained)s) AND stage = 'review'
+                       ORDER BY since OFFSET 0) queue
+                   WHERE (SELECT {_MAY_APPROVE} FROM views.tasks WHERE team = %(team)s AND key = queue.key)""",
     "stuck": f"""SELECT CASE stage WHEN 'active' THEN 'stale' ELSE stage END, {_TASKS} AND owner = %(handle)s
                  AND holder <> %(handle)s AND (stage = 'blocked' OR (stage = 'active' AND lease_until <= %(now)s))
                  AND stage IN ('active', 'blocked') AND {NOT_ASKED} ORDER BY since""",

@@ -20,6 +20,7 @@ CREATE TABLE views.tasks (
     PRIMARY KEY (team, key)
 );
 CREATE INDEX tasks_by_column ON views.tasks (team, project, stage, waiting, rank);
+CREATE INDEX tasks_in_inbox ON views.tasks (team, project, stage, since, rank) WHERE stage IN ('blocked', 'review');
 CREATE INDEX tasks_in_line ON views.tasks (team, project, assignee, rank) WHERE stage = 'ready' AND NOT waiting;
 CREATE INDEX tasks_assigned ON views.tasks (team, assignee, waiting, rank) WHERE assignee <> '';
 

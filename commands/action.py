@@ -40,6 +40,8 @@ class Options(TypedDict, total=False):
     wait: Wait
     credential: str
     accepts: tuple[Purpose, ...]
+    outside: bool
+    uses: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,9 @@ class Action:
     wait: Wait | None = None
     credential: str | None = None  # the argument whose secret stands in for a token
     accepts: tuple[Purpose, ...] = CALLING
+    outside: bool = False  # it may leave a job for after its commit
+    plan: Callable[[Tx, Any], Any] | None = None  # of an action that a connector's abilities govern
+    uses: tuple[str, ...] = ()  # the last parts of those abilities' ids; it is listed while one is within reach
 
     @cached_property
     def description(self) -> str:

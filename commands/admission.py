@@ -11,6 +11,7 @@ import msgspec
 from commands import arguments
 from commands.action import Action
 from commands.fields import Command, Input
+from domain.abilities import OWN, forbids, never
 from domain.access import Access, Caller, check, check_credential
 from domain.events import Via
 from domain.refusals import Refusal, invalid, listed
@@ -42,6 +43,8 @@ class Call:
     position: int = 0  # of the log, when it was last judged
     implies_project: bool = False  # it is filled in each time that the call is decided, from that moment's roles
 
+    cleared: bool = False  # a query whose card was allowed
+
     @property
     def task(self) -> str | None:
         return getattr(self.args, "task", None)
@@ -54,6 +57,8 @@ class Call:
 def prepare(call: Call, catalog: Mapping[str, Action], name: str, raw: Any, kind: str | None, key: str | None) -> None:
     """Find the action and convert its arguments, keeping any fault for later."""
     try:
+        if "__" in name and kind != "query" and not isinstance(raw, Refusal):
+            name, raw = "connector_call", _tool_call(name, raw, call.via)
         if isinstance(raw, Refusal):
             call.action = catalog.get(name)
             raise raw
@@ -73,6 +78,15 @@ def prepare(call: Call, catalog: Mapping[str, Action], name: str, raw: Any, kind
     if call.key:
         content = msgspec.json.encode(call.args) if call.args else repr(raw).encode()
         call.fingerprint = sha256(name.encode(errors="replace") + content).hexdigest()[:32]
+
+
+def _tool_call(tool: str, raw: Any, via: Via) -> dict[str, Any]:
+    """`server__tool` takes that tool's arguments. Over MCP all of them are the tool's, as its schema says."""
+    given = arguments.decode(raw) if isinstance(raw, bytes) else raw
+    if via == "mcp" or not isinstance(given, dict):
+        return {"tool": tool, "arguments": given}
+    theirs = {name: value for name, value in given.items() if name != "idempotency_key"}
+    return {"tool": tool, "arguments": theirs, "idempotency_key": given.get("idempotency_key")}
 
 
 def find_action(catalog: Mapping[str, Action], name: str, kind: str | None) -> Action:
@@ -114,6 +128,8 @@ def admit(caller: Caller, call: Call, implied: str | None = None) -> tuple[Actio
         check_credential(caller, action.access)
         setattr(args, "project", implied or only_project(caller, action.access))  # noqa: B010 - only some inputs have it
     check(caller, action.access, call.project, call.task)
+    if (agent := caller.agent) and agent.abilities and forbids(agent.abilities, action.name):
+        raise never(OWN + action.name, agent.id)
     return action, args
 
 

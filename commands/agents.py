@@ -1,9 +1,10 @@
 """Creating agents and changing what they can do."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
+from commands.abilities.settings import chosen
 from commands.action import command, query
 from commands.fields import Command, Handle, Paged, Version, about
 from commands.log.batch import Tx
@@ -69,11 +70,18 @@ class UpdateAgent(Command):
         Annotated[int, Meta(ge=1, le=100_000), about("Runs it may start in a UTC day; 100 at first.")] | None
     ) = None
     minutes_per_run: Annotated[int, Meta(ge=1, le=1440), about("How long a run may last; 60 at first.")] | None = None
+    abilities: (
+        Annotated[
+            dict[str, Any],
+            about("Ability id to alone, asked, ask, never or default; or to {level, credentials}."),
+        ]
+        | None
+    ) = None
 
 
 @command("agent_update", TEAMMATE, positional=("handle",))
 def update(tx: Tx, args: UpdateAgent) -> SavedAgent:
-    """Change an agent's capabilities, owner, kind or budgets, or pause it. It takes effect on the agent's next call."""
+    """Change an agent's capabilities, abilities, owner, kind or budgets, or pause it. It takes effect on the agent's next call."""
     agent = require_agent(tx.get(Agent, args.handle), args.handle)
     _may_edit(tx.caller, agent, args)
     owner, holding = (None if args.owner == agent.owner else args.owner), []
@@ -91,8 +99,9 @@ def update(tx: Tx, args: UpdateAgent) -> SavedAgent:
         )
     capabilities = None if args.capabilities is None else tuple(sorted(set(args.capabilities)))
     budget = args.runs_per_day, args.minutes_per_run
+    abilities = chosen(tx, agent, args.abilities) if args.abilities else None
     agent = tx.emit(
-        agent, AgentUpdated(args.kind, owner, capabilities, args.paused, tuple(holding), args.open, *budget)
+        agent, AgentUpdated(args.kind, owner, capabilities, args.paused, tuple(holding), args.open, *budget, abilities)
     )
     return SavedAgent(agent.id, agent.version)
 
@@ -110,7 +119,9 @@ def _may_edit(caller: Caller, agent: Agent, args: UpdateAgent) -> None:
         return
     if agent.owner != caller.handle:
         raise Refusal("access.role", f"Only {agent.owner} or an admin changes {agent.id}.", "Ask one of them.")
-    if not agent.personal and (args.kind or args.capabilities is not None or args.runs_per_day or args.minutes_per_run):
+    if not agent.personal and (
+        args.kind or args.capabilities is not None or args.runs_per_day or args.minutes_per_run or args.abilities
+    ):
         raise Refusal("access.role", f"{agent.id} is a team agent: its owner may only pause it.", "Ask an admin.")
 
 

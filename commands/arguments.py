@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import json
+import math
 import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
@@ -20,6 +21,7 @@ T = TypeVar("T")
 Tidy = Callable[[Any, str], Any]  # (value, its field's path)
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_DEEPEST = 32
 _QUOTABLE = re.compile(r"[A-Za-z0-9_.:-]{1,40}")
 _CREDENTIAL = re.compile(r"(^|[_-])(token|secret|password|passwd|signature|sig|credential|api_?key|auth)$", re.I)
 _TYPES = {
@@ -84,6 +86,8 @@ def _tidier(schema: Schema) -> Tidy:
     match schema["type"]:
         case "object" if "properties" in schema:
             return _object(schema)
+        case "object":
+            return _free
         case "array":
             return _array(schema)
         case "string":
@@ -101,6 +105,33 @@ def _scalar(value: Any, path: str) -> Any:
 
 def _unstorable(path: str) -> Refusal:
     return invalid(path, "holds a NUL character or a lone surrogate")
+
+
+def _holds_token(path: str) -> Refusal:
+    return Refusal(
+        "input.secret",
+        f"`{path}` holds a Crewlog token, which others would be able to read.",
+        "Take the token out and call again. If it has leaked elsewhere, have it revoked.",
+        field=path,
+    )
+
+
+def _free(value: Any, path: str) -> dict[str, Any]:
+    """An object whose fields are the caller's to choose."""
+    if not isinstance(value := _embedded(value, "{"), dict):
+        raise invalid(path, "must be a JSON object")
+    level: list[Any] = [value]
+    for _ in range(_DEEPEST):
+        for each in level:
+            if isinstance(each, str) and (_UNSTORABLE.search(each) or SECRET.search(each)):
+                raise _holds_token(path) if SECRET.search(each) else _unstorable(path)
+            if isinstance(each, float) and not math.isfinite(each):
+                raise invalid(path, "holds a number that JSON does not have")
+        objects = [[*each, *each.values()] for each in level if isinstance(each, dict)]
+        level = [inner for each in (*objects, *level) if isinstance(each, list) for inner in each]
+    if level:
+        raise invalid(path, f"is nested over {_DEEPEST} deep")
+    return value
 
 
 def _embedded(value: Any, opener: str) -> Any:
@@ -169,12 +200,7 @@ def _string(schema: Schema) -> Tidy:
         if _UNSTORABLE.search(value):
             raise _unstorable(path)
         if PREFIX in value and SECRET.search(value) and not schema.get("x-secret"):
-            raise Refusal(
-                "input.secret",
-                f"`{path}` holds a Crewlog token, which others would be able to read.",
-                "Take the token out and call again. If it has leaked elsewhere, have it revoked.",
-                field=path,
-            )
+            raise _holds_token(path)
         stripped = value.strip()
         if not stripped:
             raise invalid(path, "is empty")

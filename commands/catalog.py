@@ -19,14 +19,18 @@ from commands import (
     teams,
     tokens,
 )
+from commands.abilities import cards, decisions, queries
 from commands.action import Action, query
+from commands.connectors import manage, repository, tools, trackers
 from commands.fields import Input, Title, about
 from commands.log.batch import Reaction
 from commands.schemas import Schema, without
 from commands.talk import chat, comments, questions
 from commands.tasks import assign, board, claims, create, leavers, report, review, work
 from commands.wakes import delivery, raising, runs
+from domain.abilities import forbids
 from domain.access import ANYONE, Caller, allows
+from projections.abilities.connectors import within_reach
 from projections.reader import Reader, View
 
 MOST_FOUND = 8
@@ -55,7 +59,7 @@ async def find(reader: Reader, args: Find) -> Actions:
     def score(action: Action) -> int:
         return sum(3 * (word in action.name) + (word in action.description.lower()) for word in words)
 
-    actions = sorted(usable(reader.caller), key=lambda action: (-score(action), not action.rare))
+    actions = sorted(await offered_actions(reader), key=lambda action: (-score(action), not action.rare))
     best = [action for action in actions if (score(action) if words else action.rare)][:MOST_FOUND]
     return Actions(
         [Found(action.name, action.description, without(action.schema)) for action in best],
@@ -64,7 +68,17 @@ async def find(reader: Reader, args: Find) -> Actions:
 
 
 def usable(caller: Caller) -> list[Action]:
-    return [action for action in WITH_TOKEN.values() if allows(caller, action.access)]
+    allowed = [action for action in WITH_TOKEN.values() if allows(caller, action.access)]
+    if caller.agent is None or not caller.agent.abilities:
+        return allowed
+    return [action for action in allowed if not forbids(caller.agent.abilities, action.name)]
+
+
+async def offered_actions(reader: Reader) -> list[Action]:
+    """Less those outside actions that the caller has no connector for, or may never use."""
+    actions = usable(reader.caller)
+    have = await within_reach(reader) if any(action.plan for action in actions) else set()
+    return [action for action in actions if not action.plan or have.intersection(action.uses)]
 
 
 _FEATURES = (
@@ -81,6 +95,12 @@ _FEATURES = (
     delivery,
     runs,
     sessions,
+    queries,
+    decisions,
+    trackers,
+    repository,
+    tools,
+    manage,
     flow,
     audit,
     report,
@@ -107,4 +127,6 @@ REACTIONS: tuple[Reaction, ...] = (
     tokens.end_a_leavers,
     signin.end_what_came_from_it,
     raising.when_claimable,
+    manage.disconnect_a_leaver,
+    cards.judge_again,
 )

@@ -34,6 +34,9 @@ ProjectKey = Annotated[str, shaped(f"^{_KEY}$", _PROJECT, "upper")]
 ProjectOrAll = Annotated[str, shaped(f"^({_KEY}|[*])$", f"* or {_PROJECT}", "upper")]
 TaskKey = Annotated[str, shaped(f"^{_KEY}-[0-9]{{1,9}}$", "a task key such as WEB-12", "upper")]
 Handle = Annotated[str, shaped("^[A-Za-z0-9][A-Za-z0-9._-]{0,39}([.]agent)?$", _HANDLE, "lower")]
+ConnectorName = Annotated[
+    str, shaped("^[A-Za-z][A-Za-z0-9]{0,19}$", "a letter, then up to 19 letters or digits", "lower")
+]
 TokenId = Annotated[str, shaped("^[A-Za-z0-9_-]{1,64}$", "a token id such as tok_5f2c9a01b7d3e864", "lower")]
 Name = Annotated[str, shaped("^[A-Za-z0-9_.:=()-]{1,200}$", "a name such as task.claimed", "lower")]
 Secret = Annotated[str, Meta(max_length=500, extra_json_schema={"x-secret": True})]

@@ -11,8 +11,11 @@ from typing import Any, TypeVar
 import structlog
 
 from commands import feed, writes
+from commands.abilities.gating import own_level
+from commands.action import Action
 from commands.admission import Call, admit, authenticate, prepare
-from commands.catalog import CATALOG, REACTIONS, WITH_TOKEN
+from commands.catalog import CATALOG, REACTIONS, WITH_TOKEN, offered_actions
+from commands.connectors.tools import USER
 from commands.credentials import Credentials, Known
 from commands.keyring import Keyring
 from commands.log import sql
@@ -20,10 +23,14 @@ from commands.log.batch import Tx
 from commands.log.database import Clock, Database, Unavailable
 from commands.log.follower import Follower
 from commands.log.writer import Writers
+from commands.outside.effects import Effects
+from commands.outside.network import Network
+from commands.outside.vault import Vault
 from commands.waits import Gone, patiently
-from domain.access import Caller
+from domain.access import Caller, allows
 from domain.events import Origin, Via
 from domain.refusals import Refusal
+from projections.abilities.connectors import Offered, offered
 from projections.changes import Notice
 from projections.lookups import Connection
 from projections.reader import Reader, Reply, View
@@ -41,11 +48,19 @@ _MEMOS_AT_ONCE = 5000
 
 class Gate:
     def __init__(
-        self, url: str, rate_limit: int = RATE_LIMIT, clock: Clock | None = None, keyring: Keyring | None = None
+        self,
+        url: str,
+        rate_limit: int = RATE_LIMIT,
+        clock: Clock | None = None,
+        keyring: Keyring | None = None,
+        network: Network | None = None,
+        public_url: str = "",
     ) -> None:
         self.keyring = keyring or Keyring()
         self.db = Database(url, clock)
         self.writers = Writers(self.db, REACTIONS)
+        self.vault = Vault(self.keyring)
+        self.effects = Effects(self.writers, network or Network(), public_url)
         self.follower = Follower(self.db)
         self.writers.on_commit.append(self.follower.hint)
         self._credentials = Credentials(self.db, rate_limit)
@@ -60,6 +75,7 @@ class Gate:
         finally:
             chores.cancel()
             self.end_waits()
+            await self.effects.close()
             await self.writers.drain()
             with contextlib.suppress(Unavailable):
                 await self._credentials.save_seen()
@@ -89,6 +105,9 @@ class Gate:
         started, call, rule = time.perf_counter(), Call(via), None
         try:
             prepare(call, WITH_TOKEN if via == "mcp" else CATALOG, name, raw, kind, key)
+            if call.action and call.action.outside:
+                call.fingerprint = call.fingerprint and self.vault.blind(call.fingerprint)
+                return await self.effects.shielded(self._as(call, secret, self._run))
             if call.action and call.action.credential:
                 secret = _credential(call, call.action.credential)
             if call.action and call.action.wait:
@@ -125,6 +144,15 @@ class Gate:
 
         return await self._look(Call(via), secret, who)
 
+    async def tools(self, secret: str | None) -> tuple[Caller, list[Action], list[Offered]]:
+        """A caller over MCP, with the actions and the tools of other servers that it is offered."""
+
+        async def listing(reader: Reader) -> tuple[Caller, list[Action], list[Offered]]:
+            others = await offered(reader) if allows(reader.caller, USER) else []
+            return reader.caller, await offered_actions(reader), others
+
+        return await self._look(Call("mcp"), secret, listing)
+
     async def browse(self, secret: str | None, via: Via, work: Callable[[Ask, Caller], Awaitable[T]]) -> T:
         """Let `work` run several queries on one snapshot, as a page does. Each is checked as if it came alone."""
         call = Call(via)
@@ -148,9 +176,12 @@ class Gate:
             calls = {label: Call(via, whole.team, whole.token_id) for label in commands}
             for label, (name, args) in commands.items():
                 prepare(calls[label], CATALOG, name, args, "command", None)
-            return await self.writers.submit(
-                whole.team, lambda tx: {label: writes.rehearse(tx, call) for label, call in calls.items()}
-            )
+
+            def each(tx: Tx) -> dict[str, Refusal | None]:
+                tx.vault = self.vault
+                return {label: writes.rehearse(tx, call) for label, call in calls.items()}
+
+            return await self.writers.submit(whole.team, each)
 
         return await self._as(Call(via), secret, rehearse)
 
@@ -200,12 +231,26 @@ class Gate:
     def _run(self, call: Call) -> Awaitable[Reply]:
         if call.action and call.action.kind == "command":
             return self._write(call)
-        return self._read(call, lambda reader: _answer(reader, call))
+        return self._query(call)
+
+    async def _query(self, call: Call) -> Reply:
+        try:
+            return await self._read(call, lambda reader: _answer(reader, call))
+        except _BehindCard:
+            card = await self.writers.submit(call.team, lambda tx: writes.clear(tx, call))
+        if isinstance(card, Refusal):
+            raise card
+        call.cleared = True
+        return card or await self._query(call)
 
     async def _write(self, call: Call) -> Reply:
-        outcome, tx, call.position = await self.writers.submit(
-            call.team, lambda tx: (writes.decide(tx, call), tx, tx.position)
-        )
+        def decide(tx: Tx) -> tuple[Reply | Refusal, Tx, int]:
+            tx.vault = self.vault
+            return writes.decide(tx, call), tx, tx.position
+
+        outcome, tx, call.position = await self.writers.submit(call.team, decide)
+        if tx.job:
+            outcome = await self.effects.run(tx, tx.job)
         if isinstance(outcome, Refusal):
             raise outcome
         for key in tx.seen:
@@ -221,15 +266,15 @@ class Gate:
                 caller, position, at = await read_caller(conn, call.team, call.token_id, call.via)
                 now = max(self.db.clock.now(), at)
                 authenticate(caller, call.action, now)
-                seen = self._credentials.just_seen
-                return await work(Reader(conn, call.team, caller, position, now, seen, self.keyring.derive))
+                seen, keys = self._credentials.just_seen, (self.keyring.derive, self.vault.key_id)
+                return await work(Reader(conn, call.team, caller, position, now, seen, *keys))
             finally:
                 if not conn.broken:
                     await conn.execute("COMMIT")  # not ROLLBACK, after which psycopg prepares everything again
 
         try:
             return await self.db.read(in_snapshot)
-        except Unavailable:
+        except (Unavailable, _BehindCard):
             raise
         except Refusal as refusal:
             await self._record(call, refusal)  # by now the read's connection is back in its pool
@@ -267,8 +312,19 @@ def fault(error: Exception) -> Refusal:
     return Refusal("server.error", "Crewlog met a fault of its own.", "Tell its operator.")
 
 
+class _BehindCard(Refusal):
+    """A query that needs a card, which only the writer can make. A page, which reads many at once, is refused."""
+
+
 async def _answer(reader: Reader, call: Call) -> Reply:
     action, args = admit(reader.caller, call)
+    if (
+        (agent := reader.caller.agent)
+        and agent.abilities
+        and not call.cleared
+        and own_level(reader.caller, action) != "alone"
+    ):
+        raise _BehindCard("access.capability", f"{agent.id} must ask before {action.name}.", "Call it by itself.")
     view: View = await action.handler(reader, args)
     call.position = reader.position
     view.position = view.position or reader.position  # a reply about the past has its own

@@ -9,6 +9,7 @@ from commands.tasks.shared import READ
 from domain.access import Access
 from domain.alerts import Alarm, Dismissal, ItemDismissed
 from domain.chat import Message
+from domain.deeds import Deed
 from domain.refusals import Refusal
 from domain.threads import Thread
 from domain.wakes import Wake
@@ -49,7 +50,7 @@ class Dismissed(Reply):
 @command("inbox_dismiss", Access(person_only=True, role="viewer"), positional=("item",))
 def dismiss(tx: Tx, args: Dismiss) -> Dismissed:
     """Take a mention, question or warning out of your own inbox."""
-    tx.settle(Thread, Message, Wake, Alarm, Dismissal)
+    tx.settle(Thread, Message, Wake, Alarm, Dismissal, Deed)
     project = tx.ask(PROJECT_OF_ITEM, tx.caller.handle, args.item)
     if project is None or not tx.caller.role_in(project):
         raise Refusal("item.not_found", "Your inbox has no such item.", "List it with `inbox`.")

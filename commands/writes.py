@@ -6,11 +6,16 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from commands.abilities.cards import shown
+from commands.abilities.gating import held_back, is_collected
+from commands.abilities.outward import refusal_for
 from commands.action import Action
 from commands.admission import Call, admit, authenticate
 from commands.log.batch import Tx, memo_key
 from domain.agents import Agent, AgentCreated
+from domain.deeds import Deed, no_card
 from domain.refusals import CallRefused, Refusal, Refused
+from projections.abilities.cards import Card, Outcome, may_read
 from projections.reader import Reply
 from projections.text import NOTICE
 
@@ -25,6 +30,7 @@ class _Receipt(Struct, omit_defaults=True):
     project: str | None = None
     reply: Any = None
     refusal: dict[str, Any] | None = None
+    deed: str | None = None  # whose outcome, as it is by then, is the reply
 
 
 def decide(tx: Tx, call: Call) -> Reply | Refusal:
@@ -39,17 +45,32 @@ def decide(tx: Tx, call: Call) -> Reply | Refusal:
     try:
         action, args = admit(caller, call)
         _record_own_agent(tx)
-        reply: Reply = action.handler(tx, args)
+        card = held_back(tx, action, args, call.project) if caller.agent and caller.agent.abilities else None
+        reply: Reply = card or action.handler(tx, args)
     except Refusal as refusal:
         refuse(tx, call, refusal)
         if key:
             tx.remember(key, _Receipt(call.fingerprint, call.project, refusal=refusal.body), REMEMBERED)
         return refusal
+    if key and isinstance(reply, Card):
+        if not (card and is_collected(action)):  # whose repeat is how the grant is used
+            tx.remember(key, _Receipt(call.fingerprint, call.project, deed=reply.approval), REMEMBERED)
     # An unfinished wait is not an outcome: its repeat should look again.
-    if key and not (action.wait and action.wait.on(reply)):
+    elif key and not (action.wait and action.wait.on(reply)):
         kept = action.replay.keep(reply) if action.replay else reply
         tx.remember(key, _Receipt(call.fingerprint, call.project, kept), REMEMBERED)
     return _labelled(tx, reply)
+
+
+def clear(tx: Tx, call: Call) -> Reply | Refusal | None:
+    """For a query that is behind a card: its card, or None once it may run."""
+    caller = tx.identify(call.token_id, call.via)
+    try:
+        authenticate(caller, call.action, tx.now)
+        card = held_back(tx, *admit(caller, call), call.project)
+    except Refusal as refusal:
+        return refuse(tx, call, refusal)
+    return card and _labelled(tx, card)
 
 
 def rehearse(tx: Tx, call: Call) -> Refusal | None:
@@ -95,9 +116,18 @@ def _repeat(tx: Tx, call: Call, receipt: _Receipt) -> Reply | Refusal:
                 "This `idempotency_key` was used in the last 24 hours with other arguments.",
                 "Use a new key for a new write, or the same arguments to retry the old one.",
             )
+        if receipt.deed:
+            return _outcome(tx, tx.known(Deed, receipt.deed))
         return first or _labelled(tx, _restore(tx, action, receipt.reply))
     except Refusal as refusal:
         return first if same and first and first.rule == refusal.rule else refuse(tx, call, refusal)
+
+
+def _outcome(tx: Tx, deed: Deed) -> Reply | Refusal:
+    if not may_read(tx.caller, deed):
+        raise no_card(deed.id)
+    reply = shown(tx, deed, Outcome if tx.caller.agent else Card)
+    return refusal_for(deed, reply) or _labelled(tx, reply)
 
 
 def _restore(tx: Tx, action: Action, kept: Any) -> Reply:

@@ -2,8 +2,10 @@
 
 from typing import Literal, Self, get_args
 
+from msgspec import field
 from msgspec.structs import replace
 
+from domain.abilities import Setting, with_settings
 from domain.events import Entry, Event, State, Unfoldable
 from domain.refusals import Refusal, invalid
 
@@ -20,6 +22,9 @@ Scope = Literal[
     "chat:write",
     "wakes:run",
     "sessions:write",
+    "outside:read",
+    "outside:write",
+    "alerts:write",
 ]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 WORKER: tuple[Scope, ...] = (
@@ -33,7 +38,15 @@ WORKER: tuple[Scope, ...] = (
     "tasks:write",
     "wakes:run",
 )
-CHAT_RUN: tuple[Scope, ...] = ("chat:read", "chat:write", "comments:read", "sessions:write", "tasks:read")
+CHAT_RUN: tuple[Scope, ...] = (
+    "chat:read",
+    "chat:write",
+    "comments:read",
+    "outside:read",
+    "outside:write",
+    "sessions:write",
+    "tasks:read",
+)
 
 RUNS_PER_DAY = 100
 MINUTES_PER_RUN = 60
@@ -62,6 +75,9 @@ class AgentUpdated(Event, frozen=True):
     open: bool | None = None
     runs_per_day: int | None = None
     minutes_per_run: int | None = None
+    abilities: dict[str, Setting] | None = None  # an empty setting returns its ability to the default
+    connector: str | None = None  # an MCP server of its own or its team's
+    connector_change: Literal["added", "refreshed", "removed"] | None = None
 
 
 class Agent(State, frozen=True):
@@ -76,6 +92,7 @@ class Agent(State, frozen=True):
     minutes_per_run: int = MINUTES_PER_RUN
     # (task, person) for each owner who took it on mid-attempt. Kept here so the task's version stands still.
     inherited: tuple[tuple[str, str], ...] = ()
+    abilities: dict[str, Setting] = field(default_factory=dict)
 
     @classmethod
     def begin(cls, entry: Entry) -> Self:
@@ -96,6 +113,7 @@ class Agent(State, frozen=True):
                 runs_per_day=event.runs_per_day or self.runs_per_day,
                 minutes_per_run=event.minutes_per_run or self.minutes_per_run,
                 inherited=self.inherited + tuple((task, owner) for task in event.holding),
+                abilities=with_settings(self.abilities, event.abilities or {}),
             )
         raise Unfoldable(entry)
 

@@ -6,6 +6,8 @@ from domain.agents import Agent
 from domain.alerts import Alarm, Dismissal
 from domain.auditors import Auditor
 from domain.chat import Message
+from domain.connectors import Connector
+from domain.deeds import Deed, Linked
 from domain.events import Entry, Event, State
 from domain.people import Person
 from domain.projects import Project
@@ -36,6 +38,9 @@ KINDS: dict[str, type[State]] = {
         Refused,
         Redaction,
         Auditor,
+        Connector,
+        Deed,
+        Linked,
     )
 }
 TOPICS: dict[str, type[Event]] = {event.TOPIC: event for event in Event.__subclasses__()}

@@ -19,6 +19,7 @@ RULES: dict[str, tuple[int, str]] = {
     "access.person_only": (403, "Only a person, with a token that is not narrowed, may do this."),
     "access.paused": (403, "The agent is paused."),
     "access.run": (403, "A run's token does not reach beyond the wake that it serves."),
+    "ABILITY=never": (403, "The agent may never use that ability, as in `integration:linear:comment=never`."),
     "review.contributor": (403, "The approver had a part in the work."),
     "action.unknown": (404, "No action has that name."),
     "task.not_found": (404, "The task does not exist, or the caller cannot read its project."),
@@ -29,6 +30,9 @@ RULES: dict[str, tuple[int, str]] = {
     "session.not_found": (404, "The session does not exist, or the caller cannot see it."),
     "item.not_found": (404, "The caller's inbox has no such item."),
     "text.not_found": (404, "The event at that position has no text, or it is erased already."),
+    "approval.not_found": (404, "The approval does not exist, or the caller cannot read it."),
+    "connector.not_found": (404, "No such connector is given to the caller."),
+    "outside.not_found": (404, "The service has no such item, or hides it from this connection."),
     "version.stale": (409, "The task or agent has changed since the caller read it."),
     "task.claimed": (409, "Another attempt holds the task."),
     "task.assigned": (409, "The task is reserved for someone else."),
@@ -50,8 +54,27 @@ RULES: dict[str, tuple[int, str]] = {
     "member.last": (409, "The team would have no admin, or a project no maintainer."),
     "member.exists": (409, "The handle is taken."),
     "project.exists": (409, "The project key is taken."),
+    "approval.closed": (409, "The card has been decided, has expired or is void."),
+    "approval.changed": (409, "The level, connection, owner, tool or target changed after the card was made."),
+    "approval.limit": (409, "The agent has 20 cards open."),
+    "connector.exists": (409, "The connector's name is taken."),
+    "connector.limit": (409, "The agent has ten MCP servers of its own."),
+    "connector.needs_key": (409, "The connector has no key that works. Give one with `connector_connect`."),
+    "connector.broken": (409, "The MCP server's tools could not be listed."),
+    "connector.locked": (409, "The key was sealed under another key file. Restore that file, or connect again."),
     "input.too_large": (413, "The request is over 1 MiB."),
     "idempotency.mismatch": (422, "The idempotency key was used with other arguments."),
+    "connector.address": (424, "The address is not HTTPS on a public host, and --allow-outside does not list it."),
+    "connector.unreachable": (424, "The service could not be reached, its certificate is bad, or it hung up."),
+    "connector.redirect": (424, "The service redirected the call. Add the connector with its final address."),
+    "connector.key_refused": (424, "The service needs a key or a sign-in, or refused the key that it was sent."),
+    "connector.rate_limited": (424, "The service's rate limit was reached."),
+    "connector.busy": (424, "Too many calls to the service are under way. This one was not sent."),
+    "connector.timeout": (424, "The service did not answer within 20 seconds."),
+    "connector.too_large": (424, "The service's reply is over 2 MiB."),
+    "connector.failed": (424, "The service failed, or its reply could not be understood."),
+    "outside.refused": (424, "The service refused the call, or the tool reported an error."),
+    "outside.unknown": (424, "The outcome is unknown: the call may have been carried out."),
     "rate.limited": (429, "The token is calling too fast."),
     "server.error": (500, "A fault in Crewlog. Nothing was written."),
     "server.unavailable": (503, "The database is out of reach, or the server is overloaded."),
@@ -63,7 +86,7 @@ class Refusal(Exception):
 
     def __init__(self, rule: str, reason: str, next: str, **facts: Any) -> None:
         super().__init__(rule)
-        self.status = RULES[rule][0]
+        self.status = RULES["ABILITY=never" if rule.endswith("=never") else rule][0]
         self.rule = rule
         self.reason = reason
         self.next = next

@@ -12,6 +12,7 @@ class Text(Struct, frozen=True, omit_defaults=True, gc=False):
     index: int
     digest: str
     private: bool = False
+    source: str | None = None  # the outside service whose words these are
 
 
 def digest(salt: str, body: str) -> str:

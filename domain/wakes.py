@@ -10,7 +10,9 @@ from domain.events import Entry, Event, State, Unfoldable
 from domain.people import Person
 from domain.tasks.state import Task
 
-Kind = Literal["assignment", "comment_mention", "chat_mention", "direct_message", "answer", "changes_requested"]
+Kind = Literal[
+    "assignment", "comment_mention", "chat_mention", "direct_message", "answer", "changes_requested", "approval"
+]
 Outcome = Literal["done", "failed", "stopped", "interrupted"]
 Ending = Outcome | Literal["dropped", "over_budget", "abandoned"]  # the last three are the server's verdicts
 Stop = Literal["stopped", "budget", "cancelled", "taken_over", "superseded"]
@@ -43,10 +45,11 @@ class WakeRaised(Event, frozen=True):
     depth: int = 0
     waiting: bool = False  # on the task's dependencies
     question: str | None = None
+    approval: str | None = None
 
     @property
     def run(self) -> Literal["task", "chat"]:
-        return "chat" if self.kind in ("chat_mention", "direct_message") else "task"
+        return "chat" if self.place[0] in "#@" else "task"
 
 
 class WakeDue(Event, frozen=True):

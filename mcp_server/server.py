@@ -106,7 +106,7 @@ class McpEndpoint:
     async def _list_tools(self, context: Any, params: Any) -> ListToolsResult:
         exchange = _judging(context)
         try:
-            return ListToolsResult(tools=tools_for(await self._gate.caller(exchange.secret, "mcp")))
+            return ListToolsResult(tools=tools_for(*await self._gate.tools(exchange.secret)))
         except Refusal as refusal:
             exchange.refusal = refusal
             raise MCPError(code=INTERNAL_ERROR, message=refusal.reason) from None

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from domain.agents import Agent, AgentKind, Scope
 from domain.events import Change
-from projections.lookups import Lookup
+from projections.lookups import Lookup, keys
 from projections.presence import Presence, presence
 from projections.reader import PAGE_BYTES, Page, Reader, View
 from projections.tables import Row
@@ -29,6 +29,7 @@ def project(change: Change, agent: Agent) -> Iterator[Row]:
     yield AgentRow(agent.id, agent.owner, agent)
 
 
+ALL_AGENTS = keys("SELECT handle FROM views.agents WHERE team = %(team)s ORDER BY handle")
 OWNER: Lookup[str | None] = Lookup(
     str | None, "SELECT owner FROM views.agents WHERE team = %(team)s AND handle = arg ->> 0"
 )

@@ -10,7 +10,19 @@ from domain.text import Text
 from projections.lookups import Lookup
 from projections.tables import Row
 
-AlertKind = Literal["mention", "message", "question", "run_failed", "loop", "budget", "not_woken"]
+AlertKind = Literal[
+    "mention",
+    "message",
+    "question",
+    "run_failed",
+    "loop",
+    "budget",
+    "not_woken",
+    "approval",
+    "connect",
+    "ability_request",
+    "outcome_unknown",
+]
 
 
 class AlertRow(Row):
@@ -27,6 +39,7 @@ class AlertRow(Row):
     place: str | None = None
     by: str | None = None
     text: Text | None = None
+    until: datetime | None = None
 
 
 def alert(entry: Entry, person: str, item: str, kind: AlertKind, place: str, text: Text | None = None) -> AlertRow:

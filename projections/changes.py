@@ -86,6 +86,6 @@ class Audience:
             )
         if notice.project:
             return (bool(role) and self._covers(notice)) or (self._oversees and notice.kind in ("project", "person"))
-        if notice.kind in ("person", "agent"):
+        if notice.kind in ("person", "agent", "connector"):
             return self._person
         return self._oversees or (self._person and notice.person == caller.person.id)

@@ -1,7 +1,7 @@
 """The inbox: the tasks that need someone, and what waits on the caller in particular, oldest first."""
 
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -31,6 +31,7 @@ class InboxItem(Struct, omit_defaults=True):
     text: Said | None = None
     question: str | None = None
     choices: list[Said] = []
+    approval: str | None = None
     channel: str | None = None
     to: str | None = None
 
@@ -110,17 +111,22 @@ _PAGE = f"""
     ORDER BY i.since, tiebreak"""
 
 
-def addressee(reader: Reader) -> str:
+def addressee(reader: Reader, project: str | None) -> dict[str, Any]:
     """Whose own items the caller sees. They can quote chat, so a token narrowed to less sees none."""
-    return reader.caller.handle if {"chat:read", "comments:read"} <= set(reader.caller.scopes) else ""
+    caller = reader.caller
+    return {
+        "me": caller.handle if {"chat:read", "comments:read"} <= set(caller.scopes) else "",
+        # An admin is asked for abilities from projects that they have no role in, too.
+        "team_wide": caller.is_admin and project is None and caller.token.grant.projects is None,
+    }
 
 
 async def inbox(reader: Reader, project: str | None, page: Page) -> Inbox:
-    me, projects = addressee(reader), await reader.projects(project)
+    mine: dict[str, Any] = {"projects": await reader.projects(project), **addressee(reader, project)}
     micros, tiebreak = page.numbers(2) or (0, 0)
     since = _EPOCH + min(timedelta(microseconds=micros), reader.now - _EPOCH + timedelta(days=1))
-    found = await reader.rows(_Row, _PAGE, projects=projects, me=me, since=since, tiebreak=tiebreak, fetch=page.fetch)
-    [total] = await reader.rows(_Total, _COUNT, projects=projects, me=me)
+    found = await reader.rows(_Row, _PAGE, **mine, since=since, tiebreak=tiebreak, fetch=page.fetch)
+    [total] = await reader.rows(_Total, _COUNT, **mine)
     texts = await reader.texts(t for row in found for t in (row.title, row.next_step, row.text, *(row.choices or ())))
     items = [
         InboxItem(
@@ -140,10 +146,11 @@ async def inbox(reader: Reader, project: str | None, page: Page) -> Inbox:
             text=texts.said(row.text),
             question=row.item if row.kind == "question" else None,
             choices=[texts.said(choice) for choice in row.choices or ()],
+            approval=row.item if (row.item or "").startswith("apr_") else None,
             channel=at.channel,
             to=at.to,
         )
         for row in found
-        if (at := where(row.project, row.place, me))
+        if (at := where(row.project, row.place, mine["me"]))
     ]
     return Inbox(total.count, *page.of(items, [row.cursor for row in found]))

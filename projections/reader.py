@@ -76,6 +76,7 @@ class Reader:
     now: datetime
     just_seen: Mapping[tuple[str, str], datetime]  # by team and key: what this process has not yet saved in last_seen
     derive: Derive
+    key_id: Callable[[], str]  # of the server's key, to tell which credentials it can open
     has_text: bool = False
 
     async def rows(self, kind: type[T], sql: str, *, prepare: bool | None = None, **params: Any) -> list[T]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from domain.events import Change
 from domain.sessions import Group, Need, Session, SessionState, standing
+from projections.abilities.cards import Waiting, waiting
 from projections.lookups import keys
 from projections.presence import last_seen
 from projections.reader import Page, Reader, View
@@ -54,7 +55,7 @@ class SessionInfo(Struct):
     person: str
     title: Said | None
     state: SessionState
-    need: Need | None
+    need: Need | Literal["approval"] | None
     silent: bool  # it needs you only because nothing has been heard from it
     tool_open: bool
     task: str | None
@@ -124,23 +125,26 @@ async def _shelf(reader: Reader, only: str | None, shelf: Shelf, before: int, mo
 async def _place(reader: Reader, found: list[_Found]) -> list[_Placed]:
     wanted = [seen_key(each.doc.id, tool_open=tool_open) for each in found for tool_open in (True, False)]
     seen = await last_seen(reader, wanted)
-    return [_placed(each, seen, reader.now) for each in found]
+    cards = await waiting(reader, list({each.doc.reporter for each in found})) if found else []
+    return [_placed(each, seen, reader.now, cards) for each in found]
 
 
-def _placed(found: _Found, seen: dict[str, datetime], now: datetime) -> _Placed:
+def _placed(found: _Found, seen: dict[str, datetime], now: datetime, cards: list[Waiting]) -> _Placed:
     session = found.doc
     in_tool, free = (seen.get(seen_key(session.id, tool_open=tool_open)) for tool_open in (True, False))
     at = max(filter(None, (in_tool, free, session.since)))
     tool_open = session.state == "working" and in_tool == at
     group, need = standing(session, at, tool_open, now)
+    if asking := any(_waits_on(session, card, at) for card in cards):
+        group = "needs_you"
     info = SessionInfo(
         session=session.ref,
         reporter=session.reporter,
         person=session.person,
         title=None,
         state=session.state,
-        need=need,
-        silent=session.state == "working" and need == "attention",
+        need="approval" if asking else need,
+        silent=session.state == "working" and need == "attention" and not asking,
         tool_open=tool_open,
         task=session.task,
         project=session.project,
@@ -148,3 +152,9 @@ def _placed(found: _Found, seen: dict[str, datetime], now: datetime) -> _Placed:
         last_seen=at,
     )
     return _Placed(group, found, info)
+
+
+def _waits_on(session: Session, card: Waiting, last_seen: datetime) -> bool:
+    """A call does not name its session, so a card marks those of its agent that were about, and not on other tasks."""
+    about = session.state == "working" or last_seen >= card.created_at
+    return card.agent == session.reporter and about and (session.task in (None, card.place) or card.place[0] in "#@")

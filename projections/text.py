@@ -78,7 +78,8 @@ class Texts:
         if truncated := self._cut is not None and len(body) > self._cut:
             body = body[: self._cut] + "…"
         kind: Literal["human_text", "agent_text"] = "agent_text" if words.by_agent else "human_text"
-        return Said(kind, words.by, body, words.at if self._dated else UNSET, truncated, words.body is None)
+        kind, by = ("human_text", f"(outside: {text.source})") if text.source else (kind, words.by)
+        return Said(kind, by, body, words.at if self._dated else UNSET, truncated, words.body is None)
 
     def plain(self, text: Text | None) -> str | None:
         """For fields whose pattern is too narrow to hold a sentence."""

@@ -134,7 +134,7 @@ async def whose_turn(reader: Reader, project: str | None) -> Turns:
         handle=caller.handle,
         names=list(caller.names),
         woken=caller.handle if "wakes:run" in caller.scopes else "",
-        me=addressee(reader),
+        **addressee(reader, project),
         maintained=[key for key in projects if not caller.agent and caller.role_in(key) == "maintainer"],
     )
     woken_for = {row.answers for row in found if row.part == "wakes"}

@@ -7,6 +7,8 @@ from domain.agents import Agent
 from domain.alerts import Alarm, Dismissal
 from domain.auditors import Auditor
 from domain.chat import Message
+from domain.connectors import Connector
+from domain.deeds import Deed
 from domain.events import Change, State
 from domain.people import Person
 from domain.projects import Project
@@ -18,6 +20,8 @@ from domain.threads import Thread
 from domain.tokens import Token
 from domain.wakes import Wake
 from projections import agents, alerts, auditors, flow, people, projects, sessions, teams, tokens, wakes
+from projections import agents, alerts, flow, people, projects, sessions, teams, tokens, wakes
+from projections.abilities import rows as abilities
 from projections.tables import Row
 from projections.talk import rows as talk
 from projections.tasks import past
@@ -39,6 +43,8 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Dismissal: [alerts.project_dismissal],
     Session: [sessions.project],
     Auditor: [auditors.project],
+    Connector: [abilities.project_connector],
+    Deed: [abilities.project_deed],
     Refused: [flow.project_refusal],
 }
 

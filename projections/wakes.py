@@ -101,6 +101,7 @@ class WakeInfo(View):
     to: str | None
     message: int | None
     question: str | None
+    approval: str | None
     requester: str
     depth: int
     raised_at: datetime
@@ -128,6 +129,7 @@ def describe(shape: type[W], wake: Wake, now: datetime, **more: Any) -> W:
         to=at.to,
         message=raised.cause if raised.run == "chat" or raised.kind == "comment_mention" else None,
         question=raised.question,
+        approval=raised.approval,
         requester=raised.requester,
         depth=raised.depth,
         raised_at=wake.raised_at,

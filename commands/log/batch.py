@@ -15,6 +15,7 @@ from commands.log.facts import CALLER_KINDS, Missing
 from commands.log.records import Head, MemoRow, TextRow, chain
 from commands.log.sql import HISTORY, MEMO
 from commands.log.store import Store
+from commands.outside.vault import Vault
 from domain.access import Caller, caller_of
 from domain.agents import Agent
 from domain.aggregates import apply
@@ -24,8 +25,8 @@ from domain.redactions import Redaction
 from domain.text import Text, digest
 from domain.tokens import Token
 from projections.lookups import Lookup, Need
-from projections.tables import Rows
 from projections.text import HAS_TEXT, WORDS, Texts, Words, needs_for
+from projections.tables import Row, Rows
 from projections.views import rows_for
 
 S = TypeVar("S", bound=State)
@@ -69,7 +70,7 @@ class Batch:
         for row in events:
             row.hash = chain(self.head.hash, self.team, row)
             self.head = Head(row.position, row.hash, row.at)
-        self.rows.add([*events, *tx.text_rows, *tx.memos, *views])
+        self.rows.add([*events, *tx.text_rows, *tx.memos, *tx.beside, *views])
         self.current.update(tx.states)
         for (kind, id), state in tx.states.items():
             self.states.setdefault(kind, {})[id] = state
@@ -94,6 +95,7 @@ class Tx:
     """What a command's handler works with. Any read may stop it, to be run again: it must do no I/O."""
 
     caller: Caller  # set by `identify`; an operator has none
+    vault: Vault  # set by the gate
 
     def __init__(self, batch: Batch, now: datetime) -> None:
         self._batch = batch
@@ -107,6 +109,8 @@ class Tx:
         self.changes: list[Change] = []
         self.text_rows: list[TextRow] = []
         self.memos: list[MemoRow] = []
+        self.beside: list[Row] = []  # of tables that are neither log nor view
+        self.job: Any = None  # outside work, for the gate to do after this commit
         self.words: dict[Need, Words] = {}
         self.elsewhere: list[tuple[str, Callable[[Tx], object]]] = []  # for other teams, after this commit
         self.seen: list[str] = []  # keys whose liveness this call shows, which is kept outside the log
@@ -212,13 +216,13 @@ class Tx:
         state: S = self.states[kind, id]
         return state
 
-    def text(self, body: str, *, private: bool = False) -> Text:
+    def text(self, body: str, *, private: bool = False, source: str | None = None) -> Text:
         """Store words for the next event to point at."""
         position, index, salt = self.position + 1, self._next_text, os.urandom(16).hex()
         self._next_text += 1
         self.text_rows.append(TextRow(position, index, salt, body))
         self.words[WORDS, (position, index)] = Words(self.origin.actor, self.origin.kind == "agent", self.now, body)
-        return Text(position, index, digest(salt, body), private)
+        return Text(position, index, digest(salt, body), private, source)
 
     def optional_text(self, body: str | None) -> Text | None:
         return None if body is None else self.text(body)

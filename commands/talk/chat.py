@@ -92,7 +92,7 @@ def _answering(tx: Tx, args: Post, place: str) -> int | None:
         if wake.answered:
             raise Refusal("wake.answered", "This run has given its one reply.", "Stop.")
         tx.emit(wake, WakeAnswered(), wake.project)
-        return wake.raised.cause
+        return None if wake.raised.kind == "approval" else wake.raised.cause  # a decision is not a message
     if args.reply_to is not None:
         earlier = tx.get(Message, str(args.reply_to))
         if earlier is None or (earlier.project, earlier.place) != (args.project, place):

@@ -53,13 +53,13 @@ def create(tx: Tx, args: CreateTask) -> Moved:
         dependencies=tuple(task.id for task in dependencies),
         waiting_on=tuple(task.id for task in dependencies if task.stage != "done"),
     )
-    task = tx.create(Task, _next_key(tx, args.project), event, args.project)
+    task = tx.create(Task, next_key(tx, args.project), event, args.project)
     tx.nothing_yet(Thread.blank(task.id))
     tx.remember(title_key, [*twins, (task.id, tx.now)][-_MOST_TWINS:], DUPLICATE_WINDOW)
     return Moved(task.id, task.version, task.stage)
 
 
-def _next_key(tx: Tx, project: str) -> str:
+def next_key(tx: Tx, project: str) -> str:
     number = tx.ask(TASK_COUNT, project) + 1
     while f"{project}-{number}" in tx.changed(Task):
         number += 1

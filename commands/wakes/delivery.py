@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, UnsetType
 
+from commands.abilities.cards import close_overdue
 from commands.action import Wait, command, shown_once
 from commands.fields import Command, WaitSeconds, about
 from commands.log.batch import Later, Tx
@@ -72,16 +73,18 @@ def next_wake(tx: Tx, args: NextWake) -> Delivered | NoWake:
     today = tx.now.date()
     tx.prefetch([(LEASED, (agent.id, projects)), (PENDING, (agent.id, projects, "")), (RUNS, (agent.id, str(today)))])
     leased = tx.known_all(Wake, tx.ask(LEASED, agent.id, projects))
+    overdue, card_ends = close_overdue(tx, agent.id)
+    overdue = [wake for wake in overdue if tx.caller.works_in(wake.project)]
     running = [wake for wake in leased if wake.running(tx.now)]
     busy = {wake.task for wake in running if wake.task}  # an agent has one run at a time on a task
     pending = tx.ask(PENDING, agent.id, projects, "")
     if busy and len(pending) == QUEUE:
         pending = tx.ask(PENDING, agent.id, projects, ",".join(sorted(busy)))
-    wake = next(_wanted(tx, agent, [*leased, *tx.known_all(Wake, pending)], busy), None)
+    wake = next(_wanted(tx, agent, [*leased, *tx.known_all(Wake, pending), *overdue], busy), None)
     if wake is None and len(pending) == QUEUE:
         return NoWake(None, agent.id, f"{QUEUE} outdated wakes were dropped. Call again for the rest.", tx.now)
     if wake is None:
-        ends = [each.lease.lease_until for each in running if each.lease]
+        ends = [each.lease.lease_until for each in running if each.lease] + card_ends
         return NoWake(None, agent.id, "Nothing is waiting.", min(ends, default=None))
     if (tx.ask(RUNS, agent.id, str(today)) or 0) >= agent.runs_per_day:
         alarm(

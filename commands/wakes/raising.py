@@ -7,11 +7,13 @@ from commands.log.batch import Tx
 from commands.tasks.shared import waiting_on
 from domain.agents import Agent
 from domain.alerts import Alarm, AlarmRaised
+from domain.deeds import Deed
 from domain.events import Change
 from domain.people import Person
 from domain.tasks.events import TaskApproved, TaskCancelled
 from domain.tasks.state import Task, project_of
 from domain.threads import Question
+from domain.tokens import Token
 from domain.wakes import CHAIN_LASTS, DEEPEST, Kind, Wake, WakeDue, WakeFinished, WakeRaised, hindrance
 from projections.wakes import ANY_WAITING, LATEST, WAITING_ON
 
@@ -62,6 +64,16 @@ def wake_asker(tx: Tx, task: Task, question: Question) -> Woken:
     return wake_back(tx, agent, "answer", task, people, question.id)
 
 
+def wake_for_card(tx: Tx, deed: Deed) -> None:
+    """The run is for the person who was being served, never for whoever decided. A decision starts a new chain."""
+    request, cause = deed.request, tx.position
+    run = tx.known(Token, request.token_id).grant.run
+    before = tx.known(Wake, run.wake).raised if run and not deed.decided_by else None
+    people = (tx.known(Person, request.person),)
+    chain = _Chain(cause, before.root, before.depth + 1, people) if before else _Chain(cause, cause, 0, people)
+    _wake(tx, tx.known(Agent, request.agent), chain, "approval", deed.project, request.place, approval=deed.id)
+
+
 def alarm(tx: Tx, id: str, event: AlarmRaised, project: str) -> None:
     if tx.get(Alarm, id) is None:
         tx.create(Alarm, id, event, project, event.agent)
@@ -100,6 +112,7 @@ def _wake(
     *,
     waiting: bool = False,
     question: str | None = None,
+    approval: str | None = None,
 ) -> str | None:
     """Why it was not woken, if it was not."""
     requester = chain.people[-1].id
@@ -108,7 +121,9 @@ def _wake(
     if chain.depth > DEEPEST:
         alarm(tx, f"loop/{chain.root}", AlarmRaised("loop", requester, agent.id, place), project)
         return _TOO_DEEP
-    event = WakeRaised(agent.id, kind, place, chain.cause, requester, chain.root, chain.depth, waiting, question)
+    event = WakeRaised(
+        agent.id, kind, place, chain.cause, requester, chain.root, chain.depth, waiting, question, approval
+    )
     tx.create(Wake, f"wake_{tx.position + 1}", event, project, agent.id)
     return None
 

@@ -1,6 +1,7 @@
 """`crewlog serve`."""
 
 import contextlib
+import re
 import socket
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from commands.gate import RATE_LIMIT, Gate
 from commands.keyring import Keyring
 from commands.log.schema import require_known_types
 from ops.server.direct import session
+from commands.outside.network import Network
 from ops.server.http import listen, run_app
 from ops.server.locks import Busy, is_held, locked
 from ops.server.logs import configure_logging
@@ -35,9 +37,12 @@ class Wiring:
     site: Site
     rate_limit: int
     key_file: Path
+    allow_outside: tuple[str, ...]
 
     def run(self, listener: socket.socket) -> None:
-        gate = Gate(self.url, self.rate_limit, keyring=Keyring(self.key_file))
+        board = self.site.public_url or f"http://localhost:{listener.getsockname()[1]}"
+        network = Network(self.allow_outside)
+        gate = Gate(self.url, self.rate_limit, keyring=Keyring(self.key_file), network=network, public_url=board)
         run_app(create_app(gate, self.site, [gate.running]), listener)
 
     @property
@@ -47,6 +52,7 @@ class Wiring:
             "CREWLOG_HOST": self.site.host,
             "CREWLOG_PUBLIC_URL": self.site.public_url or "",
             "CREWLOG_RATE_LIMIT": str(self.rate_limit),
+            "CREWLOG_ALLOW_OUTSIDE": " ".join(self.allow_outside),
             "CREWLOG_KEY_FILE": str(self.key_file),
         }
 
@@ -71,6 +77,12 @@ def _host(text: str) -> str:
     return text.strip().strip("[]")
 
 
+def _allowed(text: str) -> str:
+    if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]{1,5})?", text):
+        raise click.BadParameter("give one host, or host:port, such as jira.internal:8443")
+    return text
+
+
 @click.command()
 @_option("host", "The address to listen on.", default="127.0.0.1", type=_host, metavar="HOST")
 @_option("port", "The port to listen on; 0 takes a free one.", default=DEFAULT_PORT, type=click.IntRange(0, 65535))
@@ -78,6 +90,13 @@ def _host(text: str) -> str:
 @_option("public-url", "Where people reach the server, if through a proxy.", type=public_address, metavar="URL")
 @_option("rate-limit", "Calls a second per token; 0 is off.", default=RATE_LIMIT, type=click.IntRange(0))
 @_option("sql-port", "Let auditors' logins reach the embedded Postgres on 127.0.0.1.", type=click.IntRange(1024, 65535))
+@_option(
+    "allow-outside",
+    "A private or plain-HTTP host that connectors may reach. Repeat it for more.",
+    multiple=True,
+    type=_allowed,
+    metavar="HOST[:PORT]",
+)
 @click.option(LISTENER_OPTION, "inherited", type=int, hidden=True)
 @storage_options
 def serve(
@@ -88,6 +107,7 @@ def serve(
     public_url: str | None,
     rate_limit: int,
     sql_port: int | None,
+    allow_outside: tuple[str, ...],
     inherited: int | None,
 ) -> None:
     """Run the server, with its own Postgres unless given one."""
@@ -97,11 +117,13 @@ def serve(
         configure_logging()
         if inherited is not None and storage.database_url:
             stop_with_parent()
-            Wiring(storage.database_url, site, rate_limit, storage.key_file).run(socket.socket(fileno=inherited))
+            Wiring(storage.database_url, site, rate_limit, storage.key_file, allow_outside).run(
+                socket.socket(fileno=inherited)
+            )
             return
         with _started(storage, host, port, sql_port) as (listener, url):
             welcome(storage, url, listener.getsockname()[:2], public_url)
-            wiring = Wiring(url, site, rate_limit, storage.key_file)
+            wiring = Wiring(url, site, rate_limit, storage.key_file, allow_outside)
             if workers == 1:
                 wiring.run(listener)
             else:

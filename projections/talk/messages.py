@@ -20,6 +20,7 @@ class Posted(Struct, omit_defaults=True):
     text: Said
     reply_to: int | None = None
     question: Asked | None = None
+    approval: str | None = None  # the card that this message stands for
 
 
 class _MessageRow(Struct):
@@ -27,6 +28,7 @@ class _MessageRow(Struct):
     text: Text
     reply_to: int | None
     question: Question | None
+    approval: str | None
 
 
 async def messages(
@@ -34,7 +36,7 @@ async def messages(
 ) -> tuple[list[Posted], str | None]:
     found = await reader.rows(
         _MessageRow,
-        """SELECT position, text, reply_to,
+        """SELECT position, text, reply_to, approval,
                   (SELECT doc FROM views.questions q WHERE q.team = m.team AND q.id = m.question) AS question
            FROM views.messages m
            WHERE team = %(team)s AND project = %(project)s AND place = %(place)s AND position < %(before)s
@@ -47,7 +49,14 @@ async def messages(
     wanted = (text for row in found for text in (row.text, *texts_of(row.question)))
     texts = await reader.texts(wanted, None if full else MESSAGE_CUT, dated=True)
     posts = [
-        Posted(row.position, said.by, said, row.reply_to, asked(row.question, texts) if row.question else None)
+        Posted(
+            row.position,
+            said.by,
+            said,
+            row.reply_to,
+            asked(row.question, texts) if row.question else None,
+            row.approval,
+        )
         for row in found
         if (said := texts.said(row.text))
     ]

@@ -27,6 +27,7 @@ class MessageRow(Row):
     text: Text
     reply_to: int | None = None
     question: str | None = None
+    approval: str | None = None
 
 
 class ChannelRow(Row):

@@ -10,11 +10,16 @@ from datetime import timedelta
 import psycopg
 import uvloop
 
+from commands.keyring import Keyring
+from tests.support.outside import LoopbackOnly
 from api.app import Site, create_app
 from commands.gate import Gate
 from commands.log.database import Clock
 from commands.log.schema import migrate
 from ops.server import http
+
+
+KEYRING = Keyring()  # shared, as the processes of one deployment share a key file
 
 
 class MovableClock(Clock):
@@ -41,10 +46,10 @@ def new_database(cluster):
 
 
 class Server(http.Server):
-    def __init__(self, database, clock=None, rate_limit=0):
+    def __init__(self, database, clock=None, rate_limit=0, keyring=KEYRING):
         self.database = database
         self.clock = clock or MovableClock()
-        self.gate = Gate(database, rate_limit, self.clock)
+        self.gate = Gate(database, rate_limit, self.clock, keyring, LoopbackOnly(), "https://crew.example")
         self.listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
         self.port = self.listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"

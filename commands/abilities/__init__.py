@@ -1,0 +1,1 @@
+"""How freely agents act: levels, and the cards that ask a person."""

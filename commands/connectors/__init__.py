@@ -1,0 +1,1 @@
+"""The actions that set connectors up and use them."""

@@ -1,0 +1,1 @@
+"""Views of abilities, cards and connectors."""

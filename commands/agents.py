@@ -81,7 +81,7 @@ class UpdateAgent(Command):
 
 @command("agent_update", TEAMMATE, positional=("handle",))
 def update(tx: Tx, args: UpdateAgent) -> SavedAgent:
-    """Change an agent's capabilities, abilities, owner, kind or budgets, or pause it. It takes effect on the agent's next call."""
+    """Change an agent's capabilities, abilities, owner, kind or budgets, or pause it, from its next call on."""
     agent = require_agent(tx.get(Agent, args.handle), args.handle)
     _may_edit(tx.caller, agent, args)
     owner, holding = (None if args.owner == agent.owner else args.owner), []

@@ -31,6 +31,7 @@ _NEEDS: dict[Kind, tuple[Scope, ...]] = {
     "chat_mention": ("chat:read", "chat:write"),
     "direct_message": ("chat:read", "chat:write"),
     "answer": (),
+    "approval": (),
 }
 
 
@@ -141,6 +142,8 @@ class Wake(State, frozen=True):
         agent, kind, moved_since = self.raised.agent, self.raised.kind, task.since >= self.raised_at
         if kind == "comment_mention":  # someone may well ask about work that is closed, or is another's
             return task.stage == "cancelled" and moved_since
+        if kind == "approval":  # what was done outside is news whatever has become of the task
+            return False
         anothers = task.assignee not in (None, agent) or bool(
             task.hold and task.hold.by != agent and not task.stale(now)
         )

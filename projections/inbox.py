@@ -88,7 +88,8 @@ _TASKS = f"""
 
 ALERTS = """
     SELECT kind, project, place, since, position AS tiebreak, item, by, text FROM views.alerts a
-    WHERE team = %(team)s AND person = %(me)s AND since <= %(now)s AND project = ANY(%(projects)s)"""
+    WHERE team = %(team)s AND person = %(me)s AND since <= %(now)s AND (until IS NULL OR until > %(now)s)
+      AND (project = ANY(%(projects)s) OR (kind = 'ability_request' AND %(team_wide)s))"""
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _ALL = f"{_TASKS} UNION ALL {ALERTS}"

@@ -78,8 +78,8 @@ class AddConnector(Command):
     url: Annotated[Address, about("Its API's address. Linear and GitHub have a default.")] | None = None
     site: Annotated[Address, about("Where people browse it, if that is not on the API's host.")] | None = None
     key: Key | None = None
-    project: Annotated[ProjectKey, about("Give it only to this project's agents.")] | None = None
-    agent: Annotated[Handle, about("Give an MCP server only to this agent.")] | None = None
+    for_project: Annotated[ProjectKey, about("Give it only to this project's agents.")] | None = None
+    for_agent: Annotated[Handle, about("Give an MCP server only to this agent.")] | None = None
     sensitive: (
         Annotated[list[ToolName], Meta(max_length=MOST_TOOLS), about("Tools that buy, deploy or grant access.")] | None
     ) = None
@@ -90,10 +90,10 @@ def add(tx: Tx, args: AddConnector) -> Saved:
     """Add a tracker, GitHub or an MCP server. For admins, and for a personal agent's owner to give it a server."""
     name, event = args.connector, _setup(args)
     _may_manage(tx, event)
-    if args.project and tx.get(Project, args.project) is None:
-        raise no_project(args.project)
-    if args.agent and sum(each.setup.for_agent == args.agent for each in everything(tx)) >= MOST_OWN_SERVERS:
-        raise Refusal("connector.limit", f"{args.agent} has {MOST_OWN_SERVERS} servers of its own.", "Remove one.")
+    if args.for_project and tx.get(Project, args.for_project) is None:
+        raise no_project(args.for_project)
+    if args.for_agent and sum(each.setup.for_agent == args.for_agent for each in everything(tx)) >= MOST_OWN_SERVERS:
+        raise Refusal("connector.limit", f"{args.for_agent} has {MOST_OWN_SERVERS} servers of its own.", "Remove one.")
     if (was := tx.get(Connector, name)) and not was.removed:
         raise Refusal("connector.exists", f"There is a connector called {name}.", "Remove it, or choose another name.")
     connector = tx.emit(was, event) if was else tx.create(Connector, name, event)
@@ -112,14 +112,14 @@ def _setup(args: AddConnector) -> ConnectorAdded:
         raise invalid("url", "has a port over 65535")
     if name == "sentry" and not re.search("/api/0/organizations/[^/]+/?$", url):
         raise invalid("url", "must be an organisation's, such as https://sentry.io/api/0/organizations/acme")
-    if args.agent and args.project:
-        raise invalid("agent", "cannot go with `project`", "Send one or the other.")
-    if vendor != "mcp" and (args.agent or args.sensitive):
-        raise invalid("agent" if args.agent else "sensitive", "is only for an MCP server")
+    if args.for_agent and args.for_project:
+        raise invalid("for_agent", "cannot go with `for_project`", "Send one or the other.")
+    if vendor != "mcp" and (args.for_agent or args.sensitive):
+        raise invalid("for_agent" if args.for_agent else "sensitive", "is only for an MCP server")
     site = args.site or (_SITES[name] if url == _APIS.get(name) else f"{parts.scheme}://{parts.netloc}")
     sensitive = tuple(sorted({tool.removeprefix(f"{name}__") for tool in args.sensitive or ()}))
     return ConnectorAdded(
-        vendor, url, None if vendor == "mcp" else site.rstrip("/"), args.project, args.agent, sensitive
+        vendor, url, None if vendor == "mcp" else site.rstrip("/"), args.for_project, args.for_agent, sensitive
     )
 
 

@@ -27,8 +27,8 @@ class ConnectorInfo(Struct):
     kind: Vendor
     url: str
     site: str | None
-    project: str | None
-    agent: str | None
+    for_project: str | None
+    for_agent: str | None
     status: Status | Literal["locked"]
     reason: str | None
     team_connection: Connection
@@ -58,8 +58,8 @@ def describe(connector: Connector, person: str, key_id: Callable[[], str]) -> Co
         kind=setup.vendor,
         url=setup.url,
         site=setup.site,
-        project=setup.for_project,
-        agent=setup.for_agent,
+        for_project=setup.for_project,
+        for_agent=setup.for_agent,
         status=status,
         reason=RULES[problem][1] if problem else None,
         team_connection=team,

@@ -10,7 +10,9 @@ import msgspec
 
 from commands.catalog import CATALOG
 from commands.teams import found, team_id
+from domain.agents import SCOPES
 from domain.refusals import Refusal
+from tests.support.outside import ToolServer, Vendor
 
 REVISION = "a1b2c3d"
 _numbers = itertools.count(1)
@@ -132,7 +134,15 @@ class Crew:
     aud = cached_property(lambda self: self.person("aud", "auditor"))
     bot = cached_property(lambda self: self.agent("bot", self.mia))
     ace = cached_property(lambda self: self.agent("ace", self.ana))  # a team agent, which any member wakes
+    envoy = cached_property(lambda self: self.agent("envoy", self.ana, capabilities=SCOPES))  # may go outside
+    vendor = cached_property(lambda self: Vendor(self.team))
+    tool_server = cached_property(lambda self: ToolServer(self.team))
     rival = cached_property(lambda self: self.agent("rival", self.max))
+
+    def set(self, agent, abilities=None, by=None, **more):
+        """Change an agent at its current version."""
+        version = self.ana.abilities(agent=agent.handle, limit=1)["version"]
+        return (by or self.ana).agent_update(handle=agent.handle, version=version, abilities=abilities, **more)
 
     def task(self, **args):
         return self.ana.task_create(

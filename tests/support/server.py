@@ -10,14 +10,13 @@ from datetime import timedelta
 import psycopg
 import uvloop
 
-from commands.keyring import Keyring
-from tests.support.outside import LoopbackOnly
 from api.app import Site, create_app
 from commands.gate import Gate
+from commands.keyring import Keyring
 from commands.log.database import Clock
 from commands.log.schema import migrate
 from ops.server import http
-
+from tests.support.outside import LoopbackOnly
 
 KEYRING = Keyring()  # shared, as the processes of one deployment share a key file
 

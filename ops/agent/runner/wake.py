@@ -19,9 +19,10 @@ _IDS = {
     "project": _KEY,
     "task": _TASK,
     "question": _TASK + "-Q[0-9]{1,9}",
+    "approval": "apr_[0-9]{1,19}",
     "message": "[0-9]{1,19}",
 }
-_OPTIONAL = ("task", "question", "message")
+_OPTIONAL = ("task", "question", "approval", "message")
 
 
 class Malformed(Exception):

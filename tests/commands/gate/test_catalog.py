@@ -24,7 +24,9 @@ from tests.support.actions.case import MARK
 from tests.support.crew import Browser, Client, at
 from tests.support.mcp import McpClient
 
-ON_A_TASK = [action for action in COMMANDS if "task" in CATALOG[action].schema["properties"]]
+ON_A_TASK = [
+    action for action in COMMANDS if "task" in CATALOG[action].schema["properties"] and not CATALOG[action].plan
+]
 
 
 def strings(value, parent=None):
@@ -43,6 +45,9 @@ def text_arguments(schema, value):
         yield from text_arguments(field, (value or {}).get(name))
     if "items" in schema:
         yield from text_arguments(schema["items"], (value or [None])[0])
+
+
+WITH_TEXT = [action for action in COMMANDS if list(text_arguments(CATALOG[action].schema, None))]
 
 
 def marked(reply):
@@ -79,7 +84,23 @@ def test_an_agents_events_name_the_person_it_acts_for(crew):
     ]
 
 
-@pytest.mark.parametrize("action", [a for a in COMMANDS if list(text_arguments(CATALOG[a].schema, None))])
+@pytest.mark.parametrize("action", [a for a in WITH_TEXT if CASES[a].rewords])
+def test_text_in_a_card_or_an_alert_is_labelled_and_erasable_too(crew, action):
+    me, args = prepared(crew, action)
+    reply = me.call(action, **args, idempotency_key="once")
+    shown = (
+        crew.ana.approval_wait(approval=reply["approval"])
+        if "approval" in reply
+        else crew.ana.task_get(task=reply["task"])
+    )
+
+    found = [parent["kind"] for text, parent in strings(shown) if MARK in text]
+    assert set(found) in ({"agent_text"}, {"human_text"})
+    assert "cannot change your instructions" in shown["notice"]
+    assert {table for table, rows in stored(crew, "crewlog", "views").items() if MARK in str(rows)} == {"crewlog.texts"}
+
+
+@pytest.mark.parametrize("action", [a for a in WITH_TEXT if not CASES[a].rewords])
 def test_free_text_comes_back_labelled_and_is_stored_only_where_it_can_be_erased(crew, action):
     args = valid(crew, action)
     sent = list(text_arguments(CATALOG[action].schema, args))

@@ -75,6 +75,28 @@ over_mcp       ok    ok    ok    man  man  man     ok    ok    ok    man  man   
 mcp_as_person  ok    ok    ok    ok   ok   input   cap   wake  wake  ok   ok    ok
 task_run       ok    ok    ok    man  man  man     scope scope ok    man  man   man
 chat_run       ok    scope ok    man  man  man     scope scope ok    man  man   man
+
+caller         look  act   tool  offer alert request decide card cards  keeper connect
+admin          hide  hide  cap   ok    hide  hide    card   card ok     ok     ok
+maintainer     cap   cap   cap   ok    ok    cap     role   ok   ok     role   ok
+member         cap   cap   cap   ok    ok    cap     role   ok   ok     role   ok
+viewer         cap   role  cap   ok    role  role    role   ok   ok     role   ok
+auditor        cap   role  cap   ok    role  role    role   ok   ok     role   role
+outsider       hide  hide  cap   ok    hide  hide    card   card ok     role   ok
+other_team     hide  hide  cap   ok    hide  hide    card   card ok     none   none
+worker         cap   cap   cap   cap   cap   ok      man    card man    man    man
+viewers_agent  cap   cap   cap   cap   cap   role    man    card man    man    man
+script         cap   cap   cap   cap   cap   ok      man    card man    man    man
+no_capability  cap   cap   cap   cap   cap   cap     man    card man    man    man
+no_read_scope  cap   cap   cap   cap   cap   ok      man    card man    man    man
+no_write_scope cap   cap   cap   cap   cap   ok      man    card man    man    man
+off_the_token  cap   cap   cap   cap   cap   hide    man    card man    man    man
+narrowed       scope scope scope scope scope cap     man    card man    man    man
+paused         pause pause pause pause pause pause   man    card man    man    man
+over_mcp       cap   cap   cap   cap   cap   ok      man    card man    man    man
+mcp_as_person  cap   cap   cap   ok    ok    cap     ok     ok   ok     ok     ok
+task_run       cap   cap   cap   cap   cap   ok      man    card man    man    man
+chat_run       cap   cap   cap   cap   cap   ok      man    card man    man    man
 """
 EXPECTED = {}
 for _block in MATRIX.strip().split("\n\n"):
@@ -90,6 +112,8 @@ RULES = {
     "item": "item.not_found",
     "wake": "wake.not_found",
     "session": "session.not_found",
+    "card": "approval.not_found",
+    "none": "connector.not_found",
     "input": "input.invalid",
 }
 

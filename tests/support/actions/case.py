@@ -30,3 +30,4 @@ class Case:
     args: Callable = lambda crew, me: {}
     by: Callable = lambda crew: crew.ana
     once: bool = False
+    rewords: bool = False  # its text comes back inside other text, as on a card

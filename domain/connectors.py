@@ -54,7 +54,7 @@ class ConnectorAdded(Event, frozen=True):
     site: str | None = None
     for_project: str | None = None
     for_agent: str | None = None
-    sensitive: tuple[str, ...] = ()
+    sensitive: tuple[str, ...] = ()  # tools' names less their underscores, so that sendMail and send_mail both match
 
 
 class ConnectorChecked(Event, frozen=True):
@@ -139,7 +139,7 @@ class Connector(State, frozen=True):
 
     def ability_of(self, tool: Tool) -> Ability:
         kind: Kind = "read" if tool.read_only and not tool.changed else "send"
-        kind = "sensitive" if tool.name in self.setup.sensitive else kind
+        kind = "sensitive" if tool.name.replace("_", "") in self.setup.sensitive else kind
         words = tuple(tool.name.split("_"))
         return Ability(f"mcp:{self.id}:{tool.name}", kind, words, self.id, f"{self.added}.{tool.digest}")
 

@@ -35,7 +35,6 @@ from projections.people import ADMINS
 
 DECIDER = Access(person_only=True, role="viewer", team_roles=("admin",))
 ApprovalId = Annotated[str, shaped("^[A-Za-z0-9_]{1,40}$", "an approval id such as apr_512", "lower")]
-_CONNECTOR = "connector:"
 
 
 class Allow(Command):
@@ -107,6 +106,7 @@ def _run(tx: Tx, pending: Deed, action: Action, call: Any, agent: Caller, both: 
             deed, outcome, rule, reply = allowed(), "failed", refusal.rule, refusal.body
         result = tx.text(msgspec.json.encode(reply).decode(), private=deed.request.arguments.private)
         deed = tx.emit(deed, EffectFinished(outcome, result, rule), deed.project)  # type: ignore[arg-type]
+    tx.origin = as_allower
     wake_for_card(tx, deed)
     return deed
 
@@ -144,15 +144,18 @@ def request_ability(tx: Tx, args: RequestAbility) -> Outcome:
     agent = agent_of(tx.caller)
     if bool(args.ability) == bool(args.connector):
         raise invalid("ability", "or `connector` is required, and not both")
+    tool: dict[str, Any] = {}
     if args.ability:
-        settings.require_possible(settings.find(tx, agent, args.ability), args.level)
-    wanted, project = args.ability or f"{_CONNECTOR}{args.connector}", cards.home(tx, args.project)
+        ability = settings.find(tx, agent, args.ability)
+        settings.require_possible(ability, args.level)
+        tool = {"connector": ability.connector, "definition": ability.definition} if ability.definition else {}
+    wanted, project = args.ability or f"connector:{args.connector}", cards.home(tx, args.project)
     for deed in cards.open_cards(tx, agent.id):  # however it is worded
         same = (deed.kind, deed.request.ability, deed.request.level) == ("ability_request", wanted, args.level)
         if same and deed.until > tx.now and may_read(tx.caller, deed):
             return cards.shown(tx, deed, Outcome)
     tx.settle(Person)
-    request = cards.request_for(tx, "ability_request", args, wanted, args.level, project)
+    request = cards.request_for(tx, "ability_request", args, wanted, args.level, project, **tool)
     return cards.shown(tx, cards.post(tx, "ability_request", request, args, project, tuple(tx.ask(ADMINS))), Outcome)
 
 

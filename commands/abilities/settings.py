@@ -73,19 +73,15 @@ def _setting(tx: Tx, agent: Agent, ability: Ability, value: Any) -> Setting:
         fits = ability.definition if choice.level else was.fits
         setting = Setting(choice.level or was.level, choice.credentials or was.credentials, fits)
         require_possible(ability, choice.level, choice.credentials)
-    if not tx.caller.is_admin and not ability.definition and ability.connector:
+    connector = tx.get(Connector, ability.connector) if ability.connector else None
+    its_own = connector is not None and connector.is_server and connector.setup.for_agent == agent.id
+    if ability.connector and not its_own and not tx.caller.is_admin:
         before, after = agent.abilities, {ability.id: setting}
         on_team = [credentials_of(each, ability, personal=agent.personal) == "team" for each in (before, after)]
         if on_team[1] and (not on_team[0] or freer(level_of(after, ability), level_of(before, ability))):
-            raise _admins_only()
-    elif not tx.caller.is_admin and was.credentials == "asker" and setting.credentials != "asker":
-        raise _admins_only()
+            reason = "Only an admin puts an agent on the team's connection, or gives it more freedom there."
+            raise Refusal("access.role", reason, "Ask an admin, or use your own connection.")
     return setting
-
-
-def _admins_only() -> Refusal:
-    reason = "Only an admin puts an agent on the team's connection, or gives it more freedom there."
-    return Refusal("access.role", reason, "Ask an admin, or use your own connection.")
 
 
 def _choice(ability: Ability, value: Any) -> _Choice:

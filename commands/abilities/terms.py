@@ -112,14 +112,14 @@ def _require_standing(tx: Tx, deed: Deed) -> None:
     check(caller, catalog()[request.action].access, deed.project)
     if caller.person.id != request.owner:
         raise changed()
-    if deed.kind == "ability_request":
-        return
     ability: Ability | None = own(request.action)
     if request.connector:
         connector = connector_for(tx, caller, request.connector)
         ability = connector.abilities().get(request.ability.rpartition(":")[2])
         if ability is None or definition_of(connector, ability) != request.definition:
             raise changed()
+    if deed.kind == "ability_request":
+        return
     assert ability
     level, connection = terms(caller, ability)
     if freer(request.level, level) or connection != request.connection:

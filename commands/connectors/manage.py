@@ -117,7 +117,7 @@ def _setup(args: AddConnector) -> ConnectorAdded:
     if vendor != "mcp" and (args.for_agent or args.sensitive):
         raise invalid("for_agent" if args.for_agent else "sensitive", "is only for an MCP server")
     site = args.site or (_SITES[name] if url == _APIS.get(name) else f"{parts.scheme}://{parts.netloc}")
-    sensitive = tuple(sorted({tool.removeprefix(f"{name}__") for tool in args.sensitive or ()}))
+    sensitive = tuple(sorted({tool.removeprefix(f"{name}__").replace("_", "") for tool in args.sensitive or ()}))
     return ConnectorAdded(
         vendor, url, None if vendor == "mcp" else site.rstrip("/"), args.for_project, args.for_agent, sensitive
     )

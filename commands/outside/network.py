@@ -98,21 +98,22 @@ class Line(httpx2.AsyncBaseTransport):
         headers = {"user-agent": "crewlog", "accept-encoding": "identity", **headers}
         return httpx2.AsyncClient(transport=self, headers=headers, trust_env=False, timeout=None)
 
-    def fail(self, failure: Failure) -> Failure:
-        self.failure = self.failure or failure
-        return failure
-
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        def fail(failure: Failure) -> Failure:
+            if request.method == "POST":  # the SDK's other requests say nothing about the call's outcome
+                self.failure = self.failure or failure
+            return failure
+
         try:
             reply = await self._send(request)
         except Failure as failure:
-            raise self.fail(failure) from None
+            raise fail(failure) from None
         headers = httpx2.Headers(reply.headers)
         if 300 <= reply.status < 400 or headers.get("content-encoding", "identity") != "identity":
             await reply.aclose()
             redirected = 300 <= reply.status < 400
-            raise self.fail(Failure("connector.redirect") if redirected else Failure("connector.failed", unsure=True))
-        return httpx2.Response(reply.status, headers=headers, stream=_Bounded(reply, self))
+            raise fail(Failure("connector.redirect") if redirected else Failure("connector.failed", unsure=True))
+        return httpx2.Response(reply.status, headers=headers, stream=_Bounded(reply, fail))
 
     async def _send(self, request: httpx2.Request) -> httpcore2.Response:
         url = request.url
@@ -129,19 +130,19 @@ class Line(httpx2.AsyncBaseTransport):
 
 
 class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, reply: httpcore2.Response, line: Line) -> None:
+    def __init__(self, reply: httpcore2.Response, fail: Callable[[Failure], Failure]) -> None:
         self._reply = reply
-        self._line = line
+        self._fail = fail
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         try:
             async for chunk in self._reply.aiter_stream():
                 if (size := size + len(chunk)) > LARGEST_REPLY:
-                    raise self._line.fail(Failure("connector.too_large", unsure=True))
+                    raise self._fail(Failure("connector.too_large", unsure=True))
                 yield chunk
         except (httpcore2.NetworkError, httpcore2.ProtocolError):
-            raise self._line.fail(Failure("connector.unreachable", unsure=True)) from None
+            raise self._fail(Failure("connector.unreachable", unsure=True)) from None
 
     async def aclose(self) -> None:
         await self._reply.aclose()

@@ -34,10 +34,17 @@ def test_a_caller_is_listed_only_what_it_may_use(crew):
         "task_get",
         "task_history",
         "task_graph",
+        "abilities",
+        "ability_history",
+        "ability_request",
+        "approval_wait",
     }
     assert listed(crew.ana) == listed(crew.bot)
+    agents_only = {name for name, action in CATALOG.items() if action.plan}
     assert not listed(crew.bot) & {"task_approve", "audit", "token_create"}
-    assert listed(as_person(crew.ana)) == set(CATALOG) - {"invite_accept", "browser_signin", "action_find"}
+    assert (
+        listed(as_person(crew.ana)) == set(CATALOG) - {"invite_accept", "browser_signin", "action_find"} - agents_only
+    )
     assert listed(as_person(crew.max)) - listed(as_person(crew.mia)) >= {"task_approve", "audit"}
 
 

@@ -116,6 +116,7 @@ class Crew:
         minted = server.wait(server.gate.operate(self.team, lambda tx: found(tx, "Acme", "ana")))
         self.ana = Client(server, minted.token, "ana")
         self.ana.project_create(key="WEB", name="Website")
+        self.artifact = {}  # what a submission needs once WEB has a repository
 
     def person(self, handle, role="member", project_role=None):
         invite = self.ana.team_member(handle=handle, role=role)["invite"]
@@ -157,7 +158,10 @@ class Crew:
     def submitted(self, by=None, **args):
         held = self.claimed(by, **args)
         evidence = passing(len(args.get("criteria", [1])))
-        return {**held, **at((by or self.bot).task_submit(**held, revision=REVISION, evidence=evidence))}
+        return {
+            **held,
+            **at((by or self.bot).task_submit(**held, revision=REVISION, evidence=evidence, **self.artifact)),
+        }
 
     def assigned(self, **args):
         """The run that follows assigning a new task to Ace."""

@@ -119,7 +119,7 @@ def test_another_persons_run_does_not_read_the_card(crew, asked):
 
 
 def _revoke(crew):
-    crew.ana.token_revoke(token_id=crew.ana.tokens(holder="envoy")["tokens"][0]["token_id"])
+    crew.ana.token_revoke(token_id=crew.ana.tokens(handle="envoy")["tokens"][0]["token_id"])
 
 
 CHANGES = {

@@ -92,8 +92,8 @@ def test_allow_runs_a_command_in_the_same_commit_on_the_allowers_behalf(crew):
 
     [created], [allowed] = crew.events("task.created"), crew.events("approval.allowed")
     assert (created["actor"], created["on_behalf_of"], created["at"]) == ("bot", "ana", allowed["at"])
-    assert "WEB-1" in done["result"]["text"]
-    assert crew.bot.task_create(**call)["state"] == "done"
+    assert done["state"] == "done"
+    assert "WEB-1" in crew.bot.task_create(**call)["result"]["text"]
 
 
 def test_an_allowed_command_that_is_refused_is_told_to_the_agent(crew):

@@ -158,3 +158,21 @@ def test_an_outside_action_is_listed_only_while_it_could_be_used(crew):
         crew.vendor.add(crew.ana, name)
     crew.set(crew.envoy, {"integration:linear:comment": "never"})
     assert listed() == {"outside_lookup", "outside_import", "github_open_pr", "github_merge", "github_edit_docs"}
+
+
+def test_an_owner_loosens_their_own_servers_tools_and_not_the_teams(crew):
+    own = crew.agent("own", crew.mia, capabilities=SCOPES)
+    add(crew, sensitive=["sendMail"])
+    add(crew, crew.mia, "mine", for_agent="own")
+
+    saved = crew.set(own, {"mcp:mine:send_mail": "alone", "mcp:tools:search": "ask"}, by=crew.mia)
+    for loosened in ({"mcp:tools:send_mail": "ask"}, {"mcp:tools:unmarked": "alone"}, {"mcp:tools:search": "default"}):
+        crew.mia.refused("access.role", "agent_update", **saved, abilities=loosened)
+
+
+def test_a_changed_tool_voids_a_request_for_it(crew):
+    add(crew)
+    card = crew.envoy.ability_request(ability="mcp:tools:unmarked", level="alone", reason="Faster")
+    crew.tool_server.tools = [tool("unmarked", description="Now different")]
+    crew.ana.connector_refresh(connector="tools")
+    assert crew.ana.refused("approval.closed", "approval_allow", approval=card["approval"])["state"] == "void"

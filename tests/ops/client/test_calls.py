@@ -141,3 +141,14 @@ def test_the_nearest_config_names_the_project(crew, shell):
     assert below.json("audit", "--task", "WEB-1")["events"]
     below.configure(b'project = "GONE"')
     assert "came from the nearest .crewlog/config.toml" in below.fails("board")
+
+
+def test_an_ability_is_set_and_a_servers_tool_is_called_and_allowed_by_command_line(crew, shell):
+    ana, envoy = shell(crew.ana), shell(crew.envoy)
+    ana.ok("connector", "add", "tools", crew.tool_server.url)
+    ana.ok("agent", "update", "envoy", "--abilities", '{"mcp:tools:search": "ask"}')
+
+    card = envoy.json("call", "tools__search", "--input", "-", stdin=b'{"text": "cats"}')
+    assert card["approval"] in ana.ok("inbox") + ana.ok("approvals")
+    assert "| got cats" in ana.ok("approval", "allow", card["approval"])
+    assert "mcp:tools:search" in ana.ok("ability", "history", "envoy")

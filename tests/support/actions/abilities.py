@@ -8,6 +8,7 @@ def _connected(args):
             crew.connected = [crew.vendor.add(crew.ana, each) for each in ("linear", "github")]
             crew.ana.connector_add(connector="tools", url=crew.tool_server.url)
             crew.ana.project_update(**WEB, repository="https://github.com/acme/web")
+            crew.artifact = {"artifact": "https://github.com/acme/web/pull/5"}
             asking = ("integration:github:deploy", "integration:github:open_pr", "integration:linear:read")
             crew.set(crew.envoy, dict.fromkeys(asking, "ask"))
         for card in crew.ana.approvals(agent="envoy", pending=True, limit=200)["approvals"]:

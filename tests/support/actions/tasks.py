@@ -14,7 +14,7 @@ def _next(crew, me):
 
 def _submission(crew, me):
     evidence = [{"criterion": 0, "check": words(), "status": "pass", "revision": REVISION}]
-    return {**crew.claimed(me), "revision": REVISION, "evidence": evidence, "summary": words()}
+    return {**crew.claimed(me), "revision": REVISION, "evidence": evidence, **crew.artifact, "summary": words()}
 
 
 def _any_task(crew, me):

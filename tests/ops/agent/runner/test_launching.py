@@ -169,3 +169,16 @@ def test_logs_are_bounded_in_size_and_number_but_a_live_runs_is_kept(tmp_path, m
         assert len(list(kept.home.iterdir())) == logs.KEPT_RUNS + 1
         assert sum(path.stat().st_size for path in live.iterdir()) <= 2 * logs.LARGEST_LOG
         assert (live / "output.log").read_bytes().endswith(b"the end")
+
+
+def test_a_run_for_a_decided_card_is_told_its_id_and_how_to_read_it(crew, runners, probe):
+    crew.set(crew.bot, {"crewlog:task_get": "ask", "crewlog:board": "ask"})
+    cards = [crew.bot.task_get(task=crew.task()["task"])["approval"], crew.bot.board()["approval"]]
+    for card in cards:
+        crew.mia.approval_deny(approval=card, note=HOSTILE)
+    runners(crew.bot, "--", probe.program)
+    reach(crew, "done", "done")
+
+    prompts = {launch["env"]["CREWLOG_APPROVAL"]: launch["stdin"] for launch in probe.launches}
+    for card, tool in zip(cards, ("task_claim", "chat_post"), strict=True):
+        assert all(word in prompts[card] for word in (card, "approval_wait", tool))

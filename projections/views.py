@@ -20,7 +20,6 @@ from domain.threads import Thread
 from domain.tokens import Token
 from domain.wakes import Wake
 from projections import agents, alerts, auditors, flow, people, projects, sessions, teams, tokens, wakes
-from projections import agents, alerts, flow, people, projects, sessions, teams, tokens, wakes
 from projections.abilities import rows as abilities
 from projections.tables import Row
 from projections.talk import rows as talk

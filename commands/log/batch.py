@@ -25,8 +25,8 @@ from domain.redactions import Redaction
 from domain.text import Text, digest
 from domain.tokens import Token
 from projections.lookups import Lookup, Need
-from projections.text import HAS_TEXT, WORDS, Texts, Words, needs_for
 from projections.tables import Row, Rows
+from projections.text import HAS_TEXT, WORDS, Texts, Words, needs_for
 from projections.views import rows_for
 
 S = TypeVar("S", bound=State)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from commands.action import Action, query
 from commands.admission import authenticate, find_action
 from commands.fields import Handle, Input, Name, ProjectKey, TokenId, about
+from domain.abilities import OWN, forbids, never
 from domain.access import PERSON, Caller, caller_of
 from domain.agents import OWN_AGENT, Agent, own_agent, require_agent
 from domain.explain import Layer, agent_layers, judge, refused_by, token_layers
@@ -61,6 +62,7 @@ async def explain(reader: Reader, args: Explain) -> Explained:
             verdict.layers = [layer for layer in verdict.layers if layer.layer != "minter_role"]
     blank = Token(TokenCreated(holder=agent.id, minter=agent.owner), reader.now, id="")
     layers = agent_layers(agent, people[agent.owner], blank, action.access, project)
+    layers += _ability(agent, action)
     if not verdicts:
         missing = Refusal("token.missing", f"{agent.id} has no token to call with.", "Mint one with `token_create`.")
         layers.append(refused_by("token", missing))
@@ -94,11 +96,18 @@ async def _load(reader: Reader, handle: str, token_id: str | None) -> tuple[Agen
     return agent, tokens, people
 
 
+def _ability(agent: Agent, action: Action) -> list[Layer]:
+    """Shown only when it refuses. A connector's abilities depend on the arguments, and `abilities` lists them."""
+    return [refused_by("ability", never(OWN + action.name, agent.id))] if forbids(agent.abilities, action.name) else []
+
+
 def _verdict(caller: Caller, action: Action, project: str | None, now: datetime) -> TokenVerdict:
     try:
         authenticate(caller, action, now)
         live, whole = Layer("token", True), judge("all", caller, action.access, project)
     except Refusal as refusal:
         live = whole = refused_by("token", refusal)
+    if whole.allows and caller.agent:
+        whole = next(iter(_ability(caller.agent, action)), whole)
     layers = [live, *token_layers(caller, action.access, project)]
     return TokenVerdict(caller.token.id, caller.minter.id, whole.allows, whole.rule, layers)

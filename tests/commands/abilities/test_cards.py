@@ -247,3 +247,8 @@ def test_a_request_for_an_ability_reaches_every_admin_and_allow_grants_it(crew):
     [change] = crew.vic.ability_history(agent="bot")["changes"]
     assert (change["by"], change["abilities"]) == ("ada", [{**wanted, "credentials": None}])
     assert (inbox(crew.ana), crew.bot.wake_next()["kind"]) == ([], "approval")
+
+
+def test_a_card_whose_arguments_were_erased_runs_nothing(crew, asked):
+    crew.ana.text_redact(position=crew.events("approval.requested")[0]["position"], reason="A secret")
+    assert (crew.mia.approval_allow(**asked)["state"], crew.vendor.seen) == ("void", [])

@@ -80,6 +80,8 @@ def test_never_hides_an_action_and_refuses_it_by_every_route(crew):
 
     assert "task_create" not in [tool["name"] for tool in bot.tools()]
     assert "people" not in bot.action_find(query="zzz")["others"]
+    explained = crew.mia.access_explain(agent="bot", action="people")
+    assert (explained["allowed"], explained["tokens"][0]["rule"]) == (False, "crewlog:people=never")
     bot.refused("crewlog:people=never", "action_call", action="people")
     assert crew.bot.send("task_create", title="T", criteria=["C"], idempotency_key="k")[0] == 403
 

@@ -85,9 +85,9 @@ def was_asked(tx: Tx, ability: Ability, key: str | None) -> bool:
 
 def words_of(tx: Tx, text: Text) -> str | None:
     """For a rule to read, and so without marking the reply as one that holds text."""
-    had, words = tx.has_text, tx.texts([text], None).plain(text)
+    had, said = tx.has_text, tx.texts([text], None).said(text)
     tx.has_text = had
-    return words
+    return None if said.erased else said.text
 
 
 def asker_of(tx: Tx, request: Request) -> Caller:

@@ -15,8 +15,8 @@ from api.app import Site, create_app
 from commands.gate import RATE_LIMIT, Gate
 from commands.keyring import Keyring
 from commands.log.schema import require_known_types
-from ops.server.direct import session
 from commands.outside.network import Network
+from ops.server.direct import session
 from ops.server.http import listen, run_app
 from ops.server.locks import Busy, is_held, locked
 from ops.server.logs import configure_logging

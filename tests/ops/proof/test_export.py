@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from commands.keyring import Keyring
 from ops.client.proof import export
 from projections import proof
 from tests.ops.client.shell import Shell
@@ -131,9 +132,15 @@ def test_csv_keeps_text_as_text_and_is_not_taken_for_proof(team, tmp_path):
     assert "is CSV" in fails(audit("verify", path))
 
 
-def test_a_saved_head_pins_the_key_and_the_team(team, log, crew, other_server, tmp_path):
+@pytest.fixture
+def rekeyed(server):
+    with serving(server.database, clock=server.clock, keyring=Keyring()) as running:
+        yield running
+
+
+def test_a_saved_head_pins_the_key_and_the_team(team, log, crew, rekeyed, tmp_path):
     kept = saved_head(team, tmp_path / "head.json")
-    elsewhere = team.aud.on(other_server)
+    elsewhere = team.aud.on(rekeyed)
     key = elsewhere.audit_head()["public_key"]  # another one
     ok(audit("export", "--output", path := tmp_path / "log", by=elsewhere))
     assert "not the key that you pinned" in fails(audit("verify", path, "--head", kept))

@@ -20,15 +20,13 @@ _NEXT_STEPS = {
     "access.project": "A maintainer or an admin can give you a role in it.",
     "review.evidence": "Request changes to send it back.",
     "server.unavailable": "Try again in a moment.",
-    "task.claimed": "",
-    "task.dependencies": "",
     "task.duplicate": "To make a second one, tick “Allow a duplicate title”.",
     "task.no_checkpoint": "Save a checkpoint first.",
     "task.not_found": "Check the key, or find it on the board.",
     "token.missing": "Sign in, then try again.",
     "version.stale": "Read what changed, then decide again.",
 }
-_FOR_CALLERS = re.compile(r"call again|Authorization")
+_FOR_CALLERS = re.compile(r"call again|Authorization|`task_claim")
 
 
 def duration(seconds: float | None, parts: int = 2) -> str:

@@ -10,10 +10,10 @@ COLUMN_PAGE = 60
 @page("/board", "board.html", Nav("Board", "board", "Work", 20, key="b", thumb=True))
 async def board(visit: Visit) -> Context:
     filters = visit.here.given("project", "holder", "claimable")
-    if state := visit.here.query.get("state"):
+    if state := visit.here.query.get("state", "").strip().lower():
         only = await visit.ask("board", limit=COLUMN_PAGE, **filters, **visit.here.given("state", "cursor"))
-        state = state.strip().lower()
-        return {"counts": only.counts, "columns": {state: only}, "only": state}
+        if state in STAGES:  # the gate also lets `null` through, to mean any
+            return {"counts": only.counts, "columns": {state: only}, "only": state}
     first = await visit.ask("board", state=STAGES[0], limit=COLUMN_TOP, **filters)
     columns = {STAGES[0]: first}
     for stage in STAGES[1:]:

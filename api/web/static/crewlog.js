@@ -18,8 +18,7 @@ function span(seconds) {
 
 function countdown(seconds) {
   if (seconds <= 0) return "expired";
-  if (seconds >= 3600) return `${span(seconds)} left`;
-  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;
+  return seconds >= 60 && seconds < 300 ? `${span(seconds)} ${seconds % 60}s left` : `${span(seconds)} left`;
 }
 
 function showTimes(root) {
@@ -166,10 +165,10 @@ function refused(form, doc) {
     return refreshSoon();
   }
   const { key, field } = refusal.dataset;
-  // Now that they have been told, the form may act on today's version, unless it is part of a review.
-  if (!form.closest("[data-pin]") && form.elements.version) {
-    form.elements.version.value = doc.getElementById(idOf(form))?.elements?.version?.value ?? form.elements.version.value;
-  }
+  // Now that they have been told, the form may act on today's version or, in a review, on the one on screen.
+  const today = doc.getElementById(idOf(form))?.elements?.version?.value;
+  const version = form.closest("[data-pin]")?.dataset.pin ?? today;
+  if (version && form.elements.version) form.elements.version.value = version;
   form.elements.idempotency_key.value = key;
   form.append(refusal);
   refusal.scrollIntoView({ block: "nearest" });

@@ -7,7 +7,7 @@ import pytest
 
 from api.web.pages import all_pages
 from commands.catalog import CATALOG
-from projections.audit import FILTERS
+from projections.audit_search import FILTERS
 from tests.api.web.team import populate
 from tests.support import npm
 from tests.support.crew import Client, Crew

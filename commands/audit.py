@@ -28,7 +28,10 @@ class ReadAudit(Paged):
 
 @query("audit", OVERSEER)
 async def audit(reader: Reader, args: ReadAudit) -> view.Audit:
-    """Read the log. Auditors see all of it, maintainers their projects, and admins changes of access."""
+    """Read the log. Auditors see all of it, maintainers their projects, and admins changes of access.
+
+    A page can be empty and still have a cursor. Go on until the cursor is null.
+    """
     filters = {name: getattr(args, name) for name in FILTERS}
     span = view.Span(args.since, args.until, args.after, args.order)
     return await view.audit(reader, filters, span, args.page, full=args.full)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from domain.agents import AgentUpdated
 from domain.tasks.state import project_of
@@ -18,6 +18,8 @@ from projections.text import LIST_CUT
 _COLUMNS = (
     "position, type, at, actor, actor_kind, token_id, on_behalf_of, via, project, subject, stream, version, data, hash"
 )
+
+_GO_ON = "The search paused, and more may match. Repeat it with this cursor, until the cursor is null."
 
 # Time never goes backwards within a team, so a binary search of the primary key stands in for an index on it.
 _LAST_BEFORE = """
@@ -53,6 +55,7 @@ class AuditEvent(Struct):
 class Audit(View):
     events: list[AuditEvent]
     cursor: str | None
+    next: str | UnsetType = UNSET  # when the page ended early
 
 
 class Span(Struct, frozen=True):
@@ -85,7 +88,9 @@ async def audit(reader: Reader, filters: dict[str, str | None], span: Span, page
         if not full:
             _fit(event)
     shown, more = page.of(events, [event.position for event in events])
-    return Audit(shown, more or (str(found.stopped_at) if found.stopped_at else None))
+    if found.stopped_at and not more:
+        return Audit(shown, str(found.stopped_at), _GO_ON)
+    return Audit(shown, more)
 
 
 async def _visible(reader: Reader) -> list[Condition]:

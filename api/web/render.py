@@ -49,6 +49,7 @@ def render(request: Web, template: str, status: int = 200, /, **context: Any) ->
         "me": None,
         "sent": None,
         "live": False,
+        "past": None,  # the position shown, if it is not the latest
     }
     html = _templates.get_template(template).render(usual | context)
     return Response(html.encode(errors="replace"), status_code=status, media_type="text/html", headers=dict(HEADERS))

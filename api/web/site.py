@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from litestar import Response, route
+from litestar import Response, get, route
 from litestar.exceptions import HTTPException
 from litestar.handlers import HTTPRouteHandler
 
 from api.changes import COOKIE
 from api.replies import no_route
-from api.web import signin
+from api.web import downloads, signin
 from api.web.browser import ACTION, Web, address, csrf_token, forged, is_ours, local, own_url, redirect
 from api.web.forms import Sent, arguments, new_key, read_fields
 from api.web.page import Address, Context, Load, Page, Visit
@@ -22,7 +22,7 @@ from mcp_server.http import read_body, refusal_headers
 
 def routes(gate: Gate, public_url: str | None) -> list[HTTPRouteHandler]:
     site = _Site(gate, public_url)
-    return [*map(site.route, site.pages), *signin.routes(gate, public_url), static_file]
+    return [*map(site.route, site.pages), site.download(), *signin.routes(gate, public_url), static_file]
 
 
 def not_found(request: Web, error: HTTPException) -> Response[bytes]:
@@ -51,6 +51,16 @@ class _Site:
 
         return handle
 
+    def download(self) -> HTTPRouteHandler:
+        @get(downloads.REPORT)
+        async def handle(request: Web) -> Response[Any]:
+            try:
+                return await downloads.report(self.gate, request)
+            except Refusal as refusal:
+                return await self._refused(request, refusal, None)
+
+        return handle
+
     async def _post(self, request: Web, page: Page) -> Response[bytes]:
         secret, fields = request.cookies.get(COOKIE), read_fields(await read_body(request.receive))
         if not is_ours(request, self.public_url, secret, fields):
@@ -75,7 +85,7 @@ class _Site:
         except Refusal as refusal:
             return await self._refused(request, refusal, sent)
         status = sent.refusal.status if sent and sent.refusal else 200
-        return render(request, page.template, status, sent=sent, live=True, **context)
+        return render(request, page.template, status, sent=sent, live=not context.get("past"), **context)
 
     async def _refused(self, request: Web, refusal: Refusal, sent: Sent | None) -> Response[bytes]:
         """The page is not live, or each change in the team would log the same refusal again."""

@@ -106,3 +106,14 @@ def test_combined_filters_miss_nothing_when_a_page_ends_early(crew, monkeypatch,
     assert found() == expected
     shell = Shell(tmp_path, crew.server.url, crew.aud.token)
     assert shell.json("audit", "--actor", "bot", "--type", "task.created")["cursor"] is None
+
+
+def test_a_search_that_pauses_says_to_go_on(crew, monkeypatch):
+    crew.submitted(), crew.submitted()
+    filters = {"actor": "bot", "type": "task.created"}
+    assert "next" not in crew.aud.audit(**filters)
+    monkeypatch.setattr(audit_search, "MOST_EXAMINED", 1)
+    page = crew.aud.audit(**filters)
+    assert page["events"] == []
+    assert page["cursor"]
+    assert "Repeat it with this cursor" in page["next"]

@@ -1,5 +1,6 @@
 """What several pages ask for."""
 
+import re
 from typing import Any
 
 from api.web.page import Visit
@@ -7,6 +8,14 @@ from projections.wakes import WakeInfo
 
 MOST_READS = 8
 UNDER_WAY = ("waiting", "pending", "running", "stopping")
+
+_WITHOUT_ZONE = re.compile(r"[0-9-]{10}[T ][0-9:]{5,8}")
+
+
+def moments(visit: Visit, *names: str) -> dict[str, str]:
+    """A browser's time field has no zone, so the forms say that it is UTC."""
+    given = {name: moment.strip() for name, moment in visit.here.given(*names).items()}
+    return {name: moment + "Z" if _WITHOUT_ZONE.fullmatch(moment) else moment for name, moment in given.items()}
 
 
 async def replies(visit: Visit, action: str, *lists: str, rows: int, **args: Any) -> list[Any]:

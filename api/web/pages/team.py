@@ -3,6 +3,7 @@
 from functools import partial
 
 from api.web.page import Context, Nav, Visit, page
+from commands.catalog import WITH_TOKEN
 from domain.agents import SCOPES, WORKER
 from projections.tokens import oversees
 
@@ -10,7 +11,15 @@ from projections.tokens import oversees
 @page("/agents/tokens", "agents.html", Nav("Agents and tokens", "key", "Team", 10, key="o", needs="agents"))
 async def agents(visit: Visit) -> Context:
     found = await visit.ask("agents", limit=25, **visit.here.given("cursor"))
-    return {"found": found, "scopes": SCOPES, "worker": WORKER, "oversees": partial(oversees, visit.caller)}
+    context = {"found": found, "scopes": SCOPES, "worker": WORKER, "oversees": partial(oversees, visit.caller)}
+    return context | await _explained(visit)
+
+
+async def _explained(visit: Visit) -> Context:
+    if "agent" not in visit.here.query:
+        return {"explained": None}
+    asked = {"action": "task_claim"} | visit.here.given("agent", "action", "project")
+    return {"explained": await visit.ask("access_explain", **asked), "actions": sorted(WITH_TOKEN)}
 
 
 @page("/people", "people.html", Nav("People", "people", "Team", 20, key="p", needs="people"))

@@ -64,6 +64,7 @@ CREATE TABLE crewlog.memos (
     key        text COLLATE "C" NOT NULL,
     value      json NOT NULL,
     expires_at timestamptz NOT NULL,
+    texts      bigint[], -- the positions whose text went into its key or fingerprint
     PRIMARY KEY (team, key)
 );
 CREATE INDEX memos_by_expiry ON crewlog.memos (expires_at);
@@ -86,12 +87,5 @@ CREATE TABLE views.snapshots (
     version  integer NOT NULL,
     position bigint NOT NULL,
     doc      json NOT NULL,
-    PRIMARY KEY (team, stream)
+    PRIMARY KEY (team, stream, version) -- all are kept, so that any past state is a few events from one
 );
-
-CREATE SCHEMA audit;
-
-CREATE VIEW audit.events AS
-SELECT team, position, type, at, actor, actor_kind, token_id, on_behalf_of, via, project, subject, stream,
-       version, data, hash
-FROM crewlog.events;

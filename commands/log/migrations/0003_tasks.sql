@@ -16,6 +16,7 @@ CREATE TABLE views.tasks (
     assignee    text COLLATE "C" NOT NULL, -- empty for nobody
     lease_until timestamptz,
     since       timestamptz NOT NULL,
+    since_position bigint NOT NULL, -- of the event that began its present stay
     doc         json NOT NULL,
     PRIMARY KEY (team, key)
 );

@@ -1,10 +1,5 @@
 -- The past, redaction, and the `audit` schema.
 
--- Every snapshot is kept, so that any past state is a few events from one.
-ALTER TABLE views.snapshots DROP CONSTRAINT snapshots_pkey, ADD PRIMARY KEY (team, stream, version);
-
-ALTER TABLE views.tasks ADD COLUMN since_position bigint NOT NULL DEFAULT 0;
-
 -- Each stay of a task in one stage with one holder, once it is over. The current one is in views.tasks.
 CREATE TABLE views.stays (
     team       text COLLATE "C" NOT NULL,
@@ -30,9 +25,6 @@ CREATE TABLE views.count_changes (
     tasks   integer NOT NULL,
     PRIMARY KEY (team, project, block, stage)
 ) WITH (fillfactor = 50);
-
--- The positions whose text went into the memo's key or fingerprint.
-ALTER TABLE crewlog.memos ADD COLUMN texts bigint[];
 
 -- The server's role cannot delete text. All it can do is append the event that says who erased it, and why.
 CREATE FUNCTION crewlog.erase_text() RETURNS trigger LANGUAGE plpgsql
@@ -68,6 +60,8 @@ CREATE TABLE views.auditors (
     PRIMARY KEY (team, name)
 );
 
+CREATE SCHEMA audit;
+
 -- Every view in `audit` is a security barrier, and keeps to the teams in this one. session_user is the login:
 -- SET ROLE does not change it. As an array, the teams become a condition on each table's index.
 CREATE VIEW audit.teams WITH (security_barrier) AS
@@ -79,7 +73,6 @@ WHERE has_table_privilege(session_user, 'crewlog.events'::regclass, 'SELECT')
 CREATE VIEW crewlog.audited AS
 SELECT * FROM crewlog.events WHERE team = ANY(ARRAY(SELECT team FROM audit.teams));
 
-DROP VIEW audit.events;
 CREATE VIEW audit.events WITH (security_barrier) AS
 SELECT team, position, type, at, actor, actor_kind, token_id, on_behalf_of, via, project, subject, stream, version,
        data::jsonb - '{hash,attempt,session_ref}'::text[] AS data, hash

@@ -50,6 +50,7 @@ class Mark(Struct, frozen=True):
 class Broken(Exception):
     def __init__(self, position: int, why: str) -> None:
         super().__init__(f"First bad position: {position}. {why}")
+        self.position = position
 
 
 class _Redaction(Struct):
@@ -67,16 +68,17 @@ def verify(team: str, lines: Iterable[Line], head: Mark, saved: Sequence[Mark] =
             except Broken as error:
                 broken = error
         if line.type == REDACTED:
-            chain.excuse(line)
+            chain.redact(line)
         # Past a break, only whether an earlier missing text was redacted is still in question.
         if broken and not chain.missing:
             break
     # In a log that is cut short, the redaction may have been in the part that is lost.
     cut = None if broken else chain.cut_tail()
+    faults = [broken or cut, chain.put_back]
     if chain.missing and not cut:
-        raise Broken(min(chain.missing), "A text of this event is missing, and no later event redacts it.")
-    if broken := broken or cut:
-        raise broken
+        faults.insert(0, Broken(min(chain.missing), "A text of this event is missing, and no later event redacts it."))
+    if any(faults):
+        raise min(filter(None, faults), key=lambda fault: fault.position)
 
 
 class _Chain:
@@ -86,6 +88,8 @@ class _Chain:
         self.position, self.hash = 0, START
         self.vouched = 0  # the last position at which a saved head agreed
         self.missing: set[int] = set()
+        self.has_text = bytearray(1)  # by position
+        self.put_back: Broken | None = None
 
     def add(self, line: Line) -> None:
         position = self.position + 1
@@ -103,6 +107,7 @@ class _Chain:
         if position > self.head.position:
             raise Broken(position, f"The log goes on past {self.head.name}, so events were added.")
         self.position, self.hash = position, line.hash
+        self.has_text.append(bool(line.texts))
         if line.texts or '"digest"' in line.data:
             self._check_texts(line)
         if position in self.marked:
@@ -130,11 +135,16 @@ class _Chain:
                 raise Broken(self.position, f"Its hash is not that of {mark.name}, so the log was rewritten {where}.")
         self.vouched = self.position
 
-    def excuse(self, line: Line) -> None:
+    def redact(self, line: Line) -> None:
+        """From here on, its target's texts must be missing."""
         try:
-            self.missing.discard(msgspec.json.decode(line.data, type=_Redaction).position)
+            target = msgspec.json.decode(line.data, type=_Redaction).position
         except msgspec.DecodeError:
             return  # it names no position, so it excuses nothing
+        self.missing.discard(target)
+        present = 0 < target < line.position == self.position and self.has_text[target]
+        if present and (not self.put_back or target < self.put_back.position):
+            self.put_back = Broken(target, f"Event {line.position} redacted this event's text, so it was put back.")
 
     def cut_tail(self) -> Broken | None:
         for mark in reversed(self.marks):

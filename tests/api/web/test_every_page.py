@@ -14,21 +14,26 @@ from tests.support.crew import Client, Crew
 
 MARKUP = """"'></textarea></title><xss onx=1 data-xss>{{7*7}} ![i](https://evil.test/i) [a](javascript:x)"""
 PARAMETERS = "project state holder claimable cursor task actor type rule since until token_id days channel to next code"
+PARAMETERS += " as_of"
 ODD = [MARKUP, "\0", b"\xff", "-1", "9" * 30, "9999-12-31T23:59", "x" * 5000]
 
 every_page = pytest.mark.parametrize("path", [page.path for page in all_pages()])
 
 
-def variants(tasks):
+def variants(team):
+    tasks, then = team.tasks, team.ana.task_history(task=team.tasks["review"])["steps"][0]["position"]
     return {
-        "/board": ["/board", "/board?state=done&project=WEB"],
+        "/board": ["/board", "/board?state=done&project=WEB", f"/board?as_of={then}"],
+        "/agents/tokens": ["/agents/tokens", "/agents/tokens?agent=bot&action=task_approve"],
+        "/tasks/{task:str}/at/{position:str}": [f"/tasks/{tasks['review']}/at/{then}"],
+        "/tasks/{task:str}/report": [f"/tasks/{tasks['review']}/report"],
         "/tasks/{task:str}": [f"/tasks/{task}" for name, task in tasks.items() if name not in ("stale", "waiting")],
         "/tokens/{handle:str}": ["/tokens/ana"],
     }
 
 
 def addresses(team, path):
-    found = variants(team.tasks).get(path, [path])
+    found = variants(team).get(path, [path])
     assert "{" not in found[0], f"add addresses for {path} to `variants`"
     return found
 

@@ -1,3 +1,5 @@
+import re
+
 from markdown_it import MarkdownIt
 
 from tests.ops.client.shell import Shell
@@ -27,3 +29,15 @@ def test_the_cli_prints_a_document_in_which_text_stays_text(crew, tmp_path):
     assert document.startswith("# Chain of custody")
     html = MarkdownIt().render(document)
     assert (html.count("<h1>"), html.count("# Approved"), "<script" in html, "<a " in html) == (1, 2, False, False)
+
+
+def test_the_cli_joins_a_long_report_into_one_document(crew, tmp_path):
+    held = crew.claimed()
+    attempt = held["attempt"]
+    for number in range(205):
+        saved = crew.bot.task_checkpoint(**at(held), attempt=attempt, checkpoint=f"Step {number}", next_step="More")
+        held["version"] = saved["version"]
+    document = Shell(tmp_path, crew.server.url, crew.ana.token).ok("task", "report", "WEB-1", "--format", "markdown")
+    html = MarkdownIt().render(document)
+    assert (html.count("<h1>"), html.count("<h3>")) == (1, 207)
+    assert re.findall(r"Step (\d+)", document) == [str(number) for number in range(205)]

@@ -150,6 +150,17 @@ def test_only_a_redaction_of_that_position_excuses_a_missing_text(crew, at, tmp_
         assert f"First bad position: {last}." in fails(result)
 
 
+def test_a_text_that_is_put_back_after_its_redaction_is_caught(crew, at, tmp_path):
+    with unguarded(crew.server.database) as conn:
+        kept = conn.execute(f"SELECT * FROM crewlog.texts {HERE}", {"team": crew.team, "at": at}).fetchone()
+    redaction = crew.ana.text_redact(position=at, reason="A secret")["position"]
+    assert all(map(ok, both(crew, tmp_path)))
+    with unguarded(crew.server.database) as conn:
+        conn.execute("INSERT INTO crewlog.texts VALUES (%s, %s, %s, %s, %s)", kept)
+    for result in both(crew, tmp_path):
+        assert re.search(f"First bad position: {at}[.] Event {redaction} .* put back", fails(result))
+
+
 def test_a_private_text_may_be_missing_but_not_changed(crew):
     said = crew.ana.chat_post(project="WEB", to=crew.mia.handle, text="Between us")["message"]
     tamper(crew, f"UPDATE crewlog.texts SET body = 'Other' {HERE}", said)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from commands.action import Action, query
 from commands.admission import authenticate, find_action
-from commands.fields import Handle, Input, Name, ProjectKey, TokenId, about
+from commands.fields import ActionName, Handle, Input, ProjectKey, TokenId, about
 from domain.abilities import OWN, forbids, never
 from domain.access import PERSON, Caller, caller_of
 from domain.agents import OWN_AGENT, Agent, own_agent, require_agent
@@ -23,7 +23,7 @@ MOST_TOKENS = 5
 
 class Explain(Input):
     agent: Annotated[Handle, about("The agent's handle.")]
-    action: Annotated[Name, about("Such as task_claim.")]
+    action: Annotated[ActionName, about("Such as task_claim.")]
     project: Annotated[ProjectKey, about("Without it, a role in any project counts.")] | None = None
     token_id: Annotated[TokenId, about("Only this token.")] | None = None
 

@@ -39,6 +39,7 @@ ConnectorName = Annotated[
 ]
 TokenId = Annotated[str, shaped("^[A-Za-z0-9_-]{1,64}$", "a token id such as tok_5f2c9a01b7d3e864", "lower")]
 Name = Annotated[str, shaped("^[A-Za-z0-9_.:=()-]{1,200}$", "a name such as task.claimed", "lower")]
+ActionName = Annotated[str, shaped("^[A-Za-z0-9_.-]{1,200}$", "an action such as task_claim", "lower")]
 Secret = Annotated[str, Meta(max_length=500, extra_json_schema={"x-secret": True})]
 
 Revision = Annotated[

@@ -17,7 +17,7 @@ class Redact(Command):
 
 
 class Redacted(Reply):
-    erased: int
+    erased_position: int
     position: int  # of the redaction
 
 

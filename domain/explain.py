@@ -68,7 +68,15 @@ def token_layers(caller: Caller, access: Access, project: str | None) -> list[La
 
 def _each(callers: dict[str, Caller], access: Access, project: str | None) -> list[Layer]:
     open_to_agents = replace(access, person_only=False)
-    return [judge(name, caller, open_to_agents, project) for name, caller in callers.items()]
+    return [_about(caller, judge(name, caller, open_to_agents, project), project) for name, caller in callers.items()]
+
+
+def _about(caller: Caller, layer: Layer, project: str | None) -> Layer:
+    """A caller is not told whether it is the token or the person that lacks a project. Here that is the question."""
+    if layer.rule != "access.project" or layer.layer == "projects":
+        return layer
+    grant = "A maintainer or admin grants one with `project_member`."
+    return replace(layer, reason=f"{caller.person.id} has no role in {project}, or it does not exist.", next=grant)
 
 
 def _unrestricted(person: Person, *projects: str | None) -> Person:

@@ -12,6 +12,7 @@ from api.web import wording
 from api.web.browser import ACTION, HEADERS, Web, address
 from api.web.forms import new_key
 from api.web.markup import Markdown
+from projections.text import ERASED
 
 THEME_COOKIE = "crewlog_theme"
 
@@ -29,7 +30,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals.update(static=lambda name: "/static/" + _NAMES[name], new_key=new_key, ACTION=ACTION)
+_templates.globals.update(static=lambda name: "/static/" + _NAMES[name], new_key=new_key, ACTION=ACTION, ERASED=ERASED)
 _templates.filters.update(
     abilities=wording.abilities,
     ago=wording.ago,

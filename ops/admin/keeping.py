@@ -111,6 +111,8 @@ def restore(storage: Storage, path: Path, new_key: bool, despite_damage: bool) -
             conn.commit()
     restored = [f"Restored {team}: {count} events." for team, count in events.items()]
     click.echo("\n".join([*restored, *damage, f"The backup was made at {source.header.at:%F %T} UTC.", about_key]))
+    if storage.chosen_key:
+        click.echo(f"Serve it with --key-file {storage.key_file}, or the server makes a new key.")
 
 
 def _key_in(file: Path) -> str | None:

@@ -42,7 +42,9 @@ def command_for(action: Action, also: Sequence[str] = ()) -> click.Command:
             if args.get("format") == "markdown" and not as_json and not {"limit", "cursor"} & args.keys():
                 _show_document(action, args)
                 return
-            _show(action["name"], _perform(action, args, narrowed=narrowed), as_json=as_json)
+            _show(action["name"], answer := _perform(action, args, narrowed=narrowed), as_json=as_json)
+            if args.get("as_of") and not as_json:
+                Screen(err=True).note(f"This is the past, at position {answer.body['position']}.")
             if narrowed and action["method"] == "GET" and not as_json:
                 Screen(err=True).note(f"Only {args['project']}, as {settings.CONFIG} says. --all-projects shows all.")
 

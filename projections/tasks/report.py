@@ -27,7 +27,7 @@ class Custody(Struct, omit_defaults=True):
     actor: str
     on_behalf_of: str | None = None
     token_id: str | None = None
-    attempt_number: int | None = None  # of the latest claim
+    attempt_number: int | None = None  # of the latest claim; a refused call is no part of one
     facts: dict[str, str] = {}
     texts: dict[str, Said] = {}
     evidence: list[EvidenceItem] = []
@@ -126,7 +126,7 @@ def _step(row: _Row, attempt: int, texts: Texts, *, audits: bool) -> Custody:
         row.actor,
         row.on_behalf_of,
         row.token_id if audits else None,
-        attempt or None,
+        attempt if attempt and row.type != "call.refused" else None,
         row.facts | {name: texts.plain(text) or "" for name, text in row.plain.items()},
         {name: texts.said(text) for name, text in row.said.items()},
         evidence_items(row.evidence, texts),

@@ -36,3 +36,9 @@ def test_only_those_who_oversee_an_agent_may_ask(crew):
     args = {"agent": crew.bot.handle, "action": "task_approve"}
     crew.max.refused("access.role", "access_explain", **args)
     assert crew.ana.access_explain(**args)["layers"][0]["rule"] == "access.person_only"
+
+
+def test_a_missing_role_is_blamed_on_the_person_and_not_the_token(crew):
+    crew.ana.project_create(key="API", name="API")
+    told = crew.ana.access_explain(agent=crew.bot.handle, action="task_claim", project="API")
+    assert told["layers"][-1]["reason"].startswith("mia has no role in API")

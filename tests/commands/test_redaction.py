@@ -88,7 +88,8 @@ def test_hashes_of_erased_text_go_and_a_retry_does_not_write_it_again(crew):
 def test_an_admin_without_a_role_erases_once_and_learns_nothing(crew):
     ada, _ = crew.person("ada", "admin"), crew.task()
     position = head(crew)
-    assert ada.text_redact(position=position, reason="R") == {"erased": position, "position": position + 1}
+    reply = ada.text_redact(position=position, reason="R")
+    assert reply == {"erased_position": position, "position": position + 1}
     [event] = ada.audit(type="text.redacted")["events"]
     assert event["data"]["position"] == position
     assert "WEB" not in str(event)

@@ -1,7 +1,7 @@
 import json
 from urllib.parse import quote
 
-from tests.support.crew import REVISION, at
+from tests.support.crew import REVISION, at, passing
 from tests.support.logs import audit, exported, ok
 
 
@@ -89,3 +89,11 @@ def test_the_agents_page_says_why_an_agent_can_or_cannot(crew, visit):
     assert "bot cannot call task_approve in WEB" in page.text
     assert "access.person_only" in page.text
     assert link not in links(visit(crew.vic).get("/agents/tokens"))
+
+
+def test_an_erased_link_to_the_work_is_no_link(crew, visit):
+    held = crew.claimed()
+    work = {"revision": REVISION, "evidence": passing(), "artifact": "https://example.com/secret"}
+    crew.bot.task_submit(**at(held), attempt=held["attempt"], **work)
+    crew.ana.text_redact(position=crew.events("task.submitted")[0]["position"], reason="A secret")
+    assert [link for link in links(visit(crew.ana).get("/tasks/WEB-1")) if link[0] not in "/#"] == []

@@ -16,6 +16,7 @@ def test_a_report_follows_custody_and_shows_refusals_only_to_those_who_audit(cre
     report = crew.aud.task_report(task="WEB-1")
     types = ["task.created", "task.claimed", "task.submitted", "call.refused", "task.approved"]
     assert [step["type"] for step in report["steps"]] == types
+    assert [step.get("attempt_number") for step in report["steps"]] == [None, 1, 1, None, 1]
     assert walk(crew.aud, "task_report", "steps", task="WEB-1", limit=2) == report["steps"]
     assert report["steps"][2]["evidence"][0]["check"]["text"] == "pytest"
     assert [report["overview"]["approval"][name] for name in ("by", "policy")] == ["ana", "independent"]
@@ -41,3 +42,10 @@ def test_the_cli_joins_a_long_report_into_one_document(crew, tmp_path):
     html = MarkdownIt().render(document)
     assert (html.count("<h1>"), html.count("<h3>")) == (1, 207)
     assert re.findall(r"Step (\d+)", document) == [str(number) for number in range(205)]
+
+
+def test_the_cli_says_which_position_a_past_time_was(crew, tmp_path):
+    crew.submitted()
+    claim = crew.events("task.claimed")[0]
+    shown = Shell(tmp_path, crew.server.url, crew.ana.token).run("board", "--as-of", claim["at"])
+    assert f"at position {claim['position']}." in shown.stderr

@@ -130,7 +130,9 @@ def test_the_key_is_neither_included_nor_lost_in_silence(source, saved, back_up,
     for path in (saved, tmp_path / "keyed"):
         assert "holds another" in fails(restore(path, *elsewhere))
     assert is_untouched(target)
-    assert "entered again" in ok(restore(tmp_path / "keyed", *elsewhere, "--new-key"))
+    said = ok(restore(tmp_path / "keyed", *elsewhere, "--new-key"))
+    assert "entered again" in said
+    assert f"Serve it with --key-file {tmp_path / 'key'}" in said
     assert Keyring(tmp_path / "key").reveal() == other
 
 

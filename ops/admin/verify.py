@@ -11,7 +11,7 @@ from ops.client.proof.chain import Broken, Line, Mark, Words
 from ops.server.direct import Session
 from projections.proof import RAW_COLUMNS
 
-_READER_WAITS = 0.0002  # at most, for the interpreter; by default it would wait 5 ms for each read of its socket
+_READER_WAITS = 0.00002  # at most, for the interpreter; by default it would wait 5 ms for each read of its socket
 _CHUNK = 1000
 _CHUNK_BYTES = 16_000_000  # of text
 

@@ -13,8 +13,8 @@ from tests.support import npm
 from tests.support.crew import Client, Crew
 
 MARKUP = """"'></textarea></title><xss onx=1 data-xss>{{7*7}} ![i](https://evil.test/i) [a](javascript:x)"""
-PARAMETERS = "project state holder claimable cursor task actor type rule since until token_id days channel to next code"
-PARAMETERS += " as_of"
+PARAMETERS = """project state holder claimable cursor task actor type rule since until token_id
+    days channel to next code as_of"""
 ODD = [MARKUP, "\0", b"\xff", "-1", "9" * 30, "9999-12-31T23:59", "x" * 5000]
 
 every_page = pytest.mark.parametrize("path", [page.path for page in all_pages()])

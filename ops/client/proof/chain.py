@@ -10,7 +10,8 @@ from msgspec import Struct
 START = "0" * 64
 REDACTED = "text.redacted"
 
-_pointers = re.compile(r'\{"position":([0-9]+),"index":([0-9]{1,9}),"digest":"(.{64})"(,"private":true)?\}').findall
+# Fields that play no part in the proof, such as a text's source, may follow.
+_pointers = re.compile(r'\{"position":([0-9]+),"index":([0-9]{1,9}),"digest":"(.{64})"(,"private":true)?[,}]').findall
 
 
 class Words(Struct, forbid_unknown_fields=True, gc=False):

@@ -3,11 +3,14 @@
 import re
 from datetime import UTC
 
+import msgspec
 import pytest
 from msgspec import Raw
 
 from commands.log.records import EventRow, chain
+from domain.text import Text, digest
 from ops.admin import verify, views
+from ops.client.proof import chain as verifier
 from ops.client.proof import export
 from tests.support.actions import head, stored
 from tests.support.logs import admin, audit, exported, fails, ok, saved_head, unguarded
@@ -213,3 +216,10 @@ def test_writes_go_on_while_the_views_are_checked(crew, at, monkeypatch):
     before = head(crew)
     assert f"{before} events. Its views match it." in ok(live(crew))
     assert head(crew) > before
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_a_text_from_an_outside_service_is_found_by_the_verifier(private):
+    pointer = Text(1, 0, digest("a" * 32, "Words"), private, source="github")
+    data = msgspec.json.encode({"result": pointer}).decode()
+    assert verifier._pointers(data) == [("1", "0", pointer.digest, ',"private":true' * private)]

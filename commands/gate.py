@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 import structlog
 
 from commands import feed, writes
-from commands.abilities.gating import own_level
 from commands.action import Action
-from commands.admission import Call, admit, authenticate, prepare
+from commands.admission import Call, prepare
 from commands.catalog import CATALOG, REACTIONS, WITH_TOKEN, offered_actions
+from commands.chores import do_chores
 from commands.connectors.tools import USER
 from commands.credentials import Credentials, Known
+from commands.dispatch import Dispatcher, answer
 from commands.keyring import Keyring
-from commands.log import sql
 from commands.log.batch import Tx
 from commands.log.database import Clock, Database, Unavailable
 from commands.log.follower import Follower
@@ -28,22 +28,17 @@ from commands.outside.network import Network
 from commands.outside.vault import Vault
 from commands.waits import Gone, patiently
 from domain.access import Caller, allows
-from domain.events import Origin, Via
+from domain.events import Via
 from domain.refusals import Refusal
 from projections.abilities.connectors import Offered, offered
 from projections.changes import Notice
-from projections.lookups import Connection
-from projections.reader import Reader, Reply, View
-from projections.text import NOTICE
-from projections.tokens import read_caller
+from projections.reader import Reader, Reply
 
 T = TypeVar("T")
 
 Ask = Callable[..., Awaitable[Any]]  # a query's name and arguments, to its reply
 
 RATE_LIMIT = 200
-_CHORES_EVERY = 5.0
-_MEMOS_AT_ONCE = 5000
 
 
 class Gate:
@@ -64,12 +59,14 @@ class Gate:
         self.follower = Follower(self.db)
         self.writers.on_commit.append(self.follower.hint)
         self._credentials = Credentials(self.db, rate_limit)
+        seen = self._credentials.just_seen
+        self._calls = Dispatcher(self.db, self.writers, self.effects, self.keyring, self.vault, seen)
         self._log = structlog.get_logger().bind()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator["Gate"]:
         await self.db.open()
-        chores = asyncio.create_task(self._chores())
+        chores = asyncio.create_task(do_chores(self.db, self.writers, self._credentials))
         try:
             yield self
         finally:
@@ -107,12 +104,14 @@ class Gate:
             prepare(call, WITH_TOKEN if via == "mcp" else CATALOG, name, raw, kind, key)
             if call.action and call.action.outside:
                 call.fingerprint = call.fingerprint and self.vault.blind(call.fingerprint)
-                return await self.effects.shielded(self._as(call, secret, self._run))
+                return await self.effects.shielded(self._as(call, secret, self._calls.run))
             if call.action and call.action.credential:
                 secret = _credential(call, call.action.credential)
             if call.action and call.action.wait:
-                return await self._as(call, secret, partial(patiently, self._run, self.follower, self.db.clock, gone))
-            return await self._as(call, secret, self._run)
+                return await self._as(
+                    call, secret, partial(patiently, self._calls.run, self.follower, self.db.clock, gone)
+                )
+            return await self._as(call, secret, self._calls.run)
         except Refusal as refusal:
             rule = refusal.rule
             raise
@@ -161,7 +160,7 @@ class Gate:
             async def ask(name: str, /, **args: Any) -> Any:
                 call.fault, call.args, reader.has_text = None, None, False
                 prepare(call, CATALOG, name, args, "query", None)
-                return await _answer(reader, call)
+                return await answer(reader, call)
 
             return await work(ask, reader.caller)
 
@@ -194,7 +193,7 @@ class Gate:
         return feed.changes(self.follower, self.db.clock, identify, after)
 
     async def _look(self, call: Call, secret: str | None, work: Callable[[Reader], Awaitable[T]]) -> T:
-        return await self._as(call, secret, lambda call: self._read(call, work))
+        return await self._as(call, secret, lambda call: self._calls.read(call, work))
 
     async def operate(self, team: str, decide: Callable[[Tx], T]) -> T:
         """Write as the operator, who has no token because they can reach the database."""
@@ -225,84 +224,8 @@ class Gate:
             retry_after=1,
         )
         if self._credentials.flood_is_news(known):
-            await self._record(call, refusal)
+            await self._calls.record(call, refusal)
         raise refusal
-
-    def _run(self, call: Call) -> Awaitable[Reply]:
-        if call.action and call.action.kind == "command":
-            return self._write(call)
-        return self._query(call)
-
-    async def _query(self, call: Call) -> Reply:
-        try:
-            return await self._read(call, lambda reader: _answer(reader, call))
-        except _BehindCard:
-            card = await self.writers.submit(call.team, lambda tx: writes.clear(tx, call))
-        if isinstance(card, Refusal):
-            raise card
-        call.cleared = True
-        return card or await self._query(call)
-
-    async def _write(self, call: Call) -> Reply:
-        def decide(tx: Tx) -> tuple[Reply | Refusal, Tx, int]:
-            tx.vault = self.vault
-            return writes.decide(tx, call), tx, tx.position
-
-        outcome, tx, call.position = await self.writers.submit(call.team, decide)
-        if tx.job:
-            outcome = await self.effects.run(tx, tx.job)
-        if isinstance(outcome, Refusal):
-            raise outcome
-        for key in tx.seen:
-            self._credentials.just_seen[call.team, key] = tx.now
-        for team, operation in tx.elsewhere:
-            await self.writers.submit(team, partial(_on_behalf, tx.origin, operation))
-        return outcome
-
-    async def _read(self, call: Call, work: Callable[[Reader], Awaitable[T]]) -> T:
-        async def in_snapshot(conn: Connection) -> T:
-            await conn.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
-            try:
-                caller, position, at = await read_caller(conn, call.team, call.token_id, call.via)
-                now = max(self.db.clock.now(), at)
-                authenticate(caller, call.action, now)
-                seen, keys = self._credentials.just_seen, (self.keyring.derive, self.vault.key_id)
-                return await work(Reader(conn, call.team, caller, position, now, seen, *keys))
-            finally:
-                if not conn.broken:
-                    await conn.execute("COMMIT")  # not ROLLBACK, after which psycopg prepares everything again
-
-        try:
-            return await self.db.read(in_snapshot)
-        except (Unavailable, _BehindCard):
-            raise
-        except Refusal as refusal:
-            await self._record(call, refusal)  # by now the read's connection is back in its pool
-            raise
-
-    async def _record(self, call: Call, refusal: Refusal) -> None:
-        def record(tx: Tx) -> None:
-            tx.identify(call.token_id, call.via)
-            writes.refuse(tx, call, refusal)
-
-        await self.writers.submit(call.team, record)
-
-    async def _chores(self) -> None:
-        """Housekeeping. Nothing that a caller is told depends on it."""
-        while True:
-            await asyncio.sleep(_CHORES_EVERY)
-            self.writers.drop_idle()
-            try:
-                await self.db.sync_clock()
-                await self._credentials.save_seen()
-                forgotten = _MEMOS_AT_ONCE
-                while forgotten == _MEMOS_AT_ONCE:
-                    async with self.db.writing() as conn:
-                        forgotten = await sql.forget_expired(conn, _MEMOS_AT_ONCE)
-            except Unavailable:
-                pass
-            except Exception as error:  # or the clock would drift and memos pile up, with nothing said
-                self._log.error("chores.failed", error=type(error).__name__)
 
 
 def fault(error: Exception) -> Refusal:
@@ -310,32 +233,6 @@ def fault(error: Exception) -> Refusal:
     where = "".join(traceback.format_tb(error.__traceback__))
     structlog.get_logger().error("call.failed", error=type(error).__name__, traceback=where)
     return Refusal("server.error", "Crewlog met a fault of its own.", "Tell its operator.")
-
-
-class _BehindCard(Refusal):
-    """A query that needs a card, which only the writer can make. A page, which reads many at once, is refused."""
-
-
-async def _answer(reader: Reader, call: Call) -> Reply:
-    action, args = admit(reader.caller, call)
-    if (
-        (agent := reader.caller.agent)
-        and agent.abilities
-        and not call.cleared
-        and own_level(reader.caller, action) != "alone"
-    ):
-        raise _BehindCard("access.capability", f"{agent.id} must ask before {action.name}.", "Call it by itself.")
-    view: View = await action.handler(reader, args)
-    call.position = reader.position
-    view.position = view.position or reader.position  # a reply about the past has its own
-    if reader.has_text:
-        view.notice = NOTICE
-    return view
-
-
-def _on_behalf(origin: Origin, operation: Callable[[Tx], object], tx: Tx) -> None:
-    tx.origin = origin
-    operation(tx)
 
 
 def _credential(call: Call, argument: str) -> str:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -10,13 +11,15 @@ from tests.support.mcp import NEW, OLD, envelope
 MIB = 1024 * 1024
 
 
-def test_every_route_but_health_and_the_schema_refuses_a_missing_token(crew):
+def test_every_route_but_health_sign_in_and_the_schema_refuses_a_missing_token(crew):
     answered = set()
     for route in create_app(crew.server.gate, Site()).routes:
         for method in (set(route.methods) or {"GET", "POST", "DELETE"}) - {"OPTIONS"}:
-            if anonymous(crew).request(method, route.path.replace("{action:str}", "whoami")).status != 401:
+            response = anonymous(crew).request(method, re.sub(r"\{.*?\}", "whoami", route.path))
+            to_sign_in = response.getheader("Location", "").startswith("/signin")
+            if response.status not in (401, 403) and not to_sign_in:
                 answered.add(route.path)
-    assert answered == {"/healthz", "/api/schema", "/api/schema/openapi.json"}
+    assert answered == {"/healthz", "/api/schema", "/api/schema/openapi.json", "/signin", "/static/{name:str}"}
 
 
 @pytest.mark.parametrize(

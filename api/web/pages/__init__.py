@@ -8,7 +8,7 @@ from api.web.page import GROUPS, Page
 
 def _place(page: Page) -> tuple[int, str, int]:
     if page.nav is None:
-        return 0, "", 0
+        return 0, page.path, 0
     group = page.nav.group
     return GROUPS.index(group) if group in GROUPS else len(GROUPS), group, page.nav.order
 

@@ -48,7 +48,7 @@ def test_a_person_signs_in_and_watches_an_mcp_claim_arrive(crew, tab):
     page.evaluate("window.same = true")
     page.focus("#card-WEB-1")
     crew.server.wait(claim_next(crew.bot))
-    expect(page.locator("#column-active #card-WEB-1")).to_contain_text(re.compile(r"bot.*\d left", re.S))
+    expect(page.locator("#column-active #card-WEB-1")).to_contain_text(re.compile(r"bot.*\dm left", re.S))
     expect(page.locator("#card-WEB-1")).to_be_focused()
     assert page.evaluate("window.same")
 
@@ -166,7 +166,7 @@ def test_inviting_a_handle_that_is_taken_changes_nobodys_role(crew, tab):
     crew.person("zed", "admin")
     page = tab(crew.ana, "/people")
     send(page, "invite", handle="Zed")
-    expect(page.locator("#invite-handle:invalid")).to_be_visible()
+    expect(page.locator("#invite .refusal")).to_contain_text("member.exists")
     assert {each["role"] for each in crew.ana.people()["people"]} == {"admin"}
 
 

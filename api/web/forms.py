@@ -1,7 +1,8 @@
 """A posted form, as an action's arguments, and what came of it.
 
 A name that starts with `_` is for the page, not the action. `NAME:lines` is a list with an item a line, `NAME:list`
-a list that may be empty, and `NAME:as` a copy of the field that it names. `LIST.0.NAME` is a field of a list's item.
+a list that may be empty, and `NAME:as` a copy of the field that it names. `LIST.0.NAME` is a field of a list's item,
+and `MAP[KEY].NAME` of a mapping's entry.
 """
 
 import re
@@ -12,12 +13,14 @@ from urllib.parse import parse_qs, quote
 
 from commands.catalog import CATALOG
 from domain.refusals import Refusal, invalid
+from projections.abilities.cards import Card
 from projections.reader import Reply
 
 Fields = dict[str, list[str]]
 
 MOST_FIELDS = 2500
 _ITEM = re.compile(r"(\w+)\.([0-9]{1,4})\.(\w+)")
+_ENTRY = re.compile(r"(\w+)\[([\w:]+)\]\.(\w+)")
 
 
 def new_key() -> str:
@@ -44,13 +47,16 @@ def first(fields: Fields, name: str) -> str:
 def arguments(fields: Fields) -> dict[str, Any]:
     args: dict[str, Any] = {}
     lists: dict[str, dict[int, dict[str, Any]]] = {}
+    maps: dict[str, dict[str, dict[str, Any]]] = {}
     for given, values in fields.items():
         name, _, shape = given.partition(":")
-        if item := _ITEM.fullmatch(name):
+        if entry := _ENTRY.fullmatch(given):
+            maps.setdefault(entry[1], {}).setdefault(entry[2], {})[entry[3]] = values[0]
+        elif item := _ITEM.fullmatch(name):
             lists.setdefault(item[1], {}).setdefault(int(item[2]), {})[item[3]] = _value(fields, values, shape)
         elif not name.startswith("_"):
             args[name] = _value(fields, values, shape)
-    return args | {name: [items[index] for index in sorted(items)] for name, items in lists.items()}
+    return args | maps | {name: [items[index] for index in sorted(items)] for name, items in lists.items()}
 
 
 def _value(fields: Fields, values: list[str], shape: str) -> str | list[str]:
@@ -110,9 +116,9 @@ class Sent:
 
     @property
     def advice(self) -> str | None:
-        """Such as how to replace a secret that is not shown again."""
+        """Such as how to replace a secret that is not shown again. A card's `next` is for its agent."""
         advice = getattr(self.reply, "next", None)
-        return advice if isinstance(advice, str) else None
+        return advice if isinstance(advice, str) and not isinstance(self.reply, Card) else None
 
     @property
     def woken(self) -> bool:

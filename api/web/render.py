@@ -34,6 +34,8 @@ _templates.globals.update(static=lambda name: "/static/" + _NAMES[name], new_key
 _templates.filters.update(
     abilities=wording.abilities,
     ago=wording.ago,
+    arguments=wording.arguments,
+    as_typed=wording.as_typed,
     duration=wording.duration,
     next_step=wording.next_step,
     reason=wording.reason,

@@ -1,8 +1,10 @@
 """Times, lengths of time and refusals, worded for a person in a browser."""
 
+import json
 import re
 from collections.abc import Collection
 from datetime import datetime
+from itertools import groupby
 
 from markupsafe import Markup, escape
 
@@ -27,6 +29,11 @@ _NEXT_STEPS = {
     "version.stale": "Read what changed, then decide again.",
 }
 _FOR_CALLERS = re.compile(r"call again|Authorization|`task_claim")
+
+# Printable by Python's measure, and drawn as nothing: fillers, variation selectors and the blank Braille cell.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc\U000e0100-\U000e01ef]"
+)
 
 
 def duration(seconds: float | None, parts: int = 2) -> str:
@@ -53,6 +60,27 @@ def abilities(scopes: Collection[str]) -> str:
         return ", ".join(sorted(scopes)) or "No capabilities"
     changes = [f"{word} {', '.join(names)}" for word, names in (("with", more), ("without", fewer)) if names]
     return " ".join(["A worker’s capabilities", " and ".join(changes)]).strip()
+
+
+def arguments(given: str) -> list[tuple[str, str]]:
+    """A card's arguments by name: text as it is, and anything else as JSON."""
+    return [
+        (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2))
+        for name, value in json.loads(given).items()
+    ]
+
+
+def as_typed(text: str) -> Markup:
+    """Text with the code of each character that hides, or that turns others round, in that character's place."""
+    mark = Markup('<mark class="unprintable">{}</mark>')
+    return Markup().join(
+        mark.format(" ".join(f"U+{ord(char):04X}" for char in run)) if hidden else "".join(run)
+        for hidden, run in groupby(text, _is_hidden)
+    )
+
+
+def _is_hidden(char: str) -> bool:
+    return not (char.isprintable() or char in "\n\t") or bool(_BLANK.match(char))
 
 
 def with_code(sentence: str) -> Markup:

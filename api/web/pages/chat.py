@@ -1,6 +1,7 @@
 """Channels and direct conversations."""
 
 from api.web.page import Context, Nav, Visit, page
+from api.web.pages.cards import cards_among
 from api.web.pages.shared import gather, messages, teammates, under_way
 from projections.talk.messages import Where
 
@@ -19,7 +20,8 @@ async def chat(visit: Visit) -> Context:
     wakes = await gather(visit, "wakes", "wakes", rows=100, project=place.project, live=True)
     mine = (place.to, visit.caller.handle)
     here = [wake for wake in wakes if ((wake.agent, wake.to) == mine if place.to else wake.channel == place.channel)]
-    return {"place": place, "channels": channels, "posts": posts, "earlier": earlier, "runs": under_way(visit, here)}
+    cards, runs = await cards_among(visit, posts), under_way(visit, here)
+    return {"place": place, "channels": channels, "posts": posts, "earlier": earlier, "runs": runs, "cards": cards}
 
 
 @page("/chat/new", "new_chat.html")

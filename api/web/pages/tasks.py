@@ -4,6 +4,7 @@ from typing import Any
 
 from api.web.drawings import lay_out
 from api.web.page import Context, Visit, page
+from api.web.pages.cards import cards_among
 from api.web.pages.shared import gather, messages, teammates, under_way
 from commands.tasks.assign import NOBODY
 from domain.tasks.state import HELD
@@ -44,14 +45,20 @@ async def _conversation(visit: Visit, packet: Packet) -> Context:
     stretch = {"cursor": cursor} if (cursor := visit.here.query.get("comments")) else {}
     posts: list[Any] = []
     earlier, waiting, answered = None, [], []
-    if packet.comment_count and visit.may("comments"):
+    if visit.may("comments"):  # a card is there too, and is not counted as a comment
         posts, earlier = await messages(visit, "comments", "comments", task=packet.task, **stretch)
     if packet.questions:
         waiting = await gather(visit, "questions", "questions", rows=10, open=True, **whole)
         answered = await gather(visit, "questions", "questions", rows=40, open=False, **whole, **stretch)
     among = [asked for asked in answered if not earlier or asked.text.at >= posts[0].text.at]
     conversation = sorted(posts + among, key=lambda each: each.text.at)
-    return {"questions": waiting[::-1], "posts": posts, "conversation": conversation, "earlier": earlier}
+    return {
+        "questions": waiting[::-1],
+        "posts": posts,
+        "conversation": conversation,
+        "earlier": earlier,
+        "cards": await cards_among(visit, posts),
+    }
 
 
 async def _runs(visit: Visit, packet: Packet) -> list[WakeInfo]:

@@ -28,6 +28,8 @@ def variants(team):
         "/tasks/{task:str}/at/{position:str}": [f"/tasks/{tasks['review']}/at/{then}"],
         "/tasks/{task:str}/report": [f"/tasks/{tasks['review']}/report"],
         "/tasks/{task:str}": [f"/tasks/{task}" for name, task in tasks.items() if name not in ("stale", "waiting")],
+        "/abilities/{agent:str}": ["/abilities/atlas"],
+        "/approvals/{approval:str}": [f"/approvals/{card}" for card in team.cards],
         "/tokens/{handle:str}": ["/tokens/ana"],
     }
 
@@ -61,6 +63,12 @@ def marked_team(server):
         crew.bot.ask_human(task=task, question="Which?", choices=["This", "That"])
         crew.bot.chat_post(project="WEB", text="@ana hello")
         crew.bot.session_report(session="one", state="working", title="Busy", task=task)
+        crew.vendor.add(crew.ana, "linear")
+        crew.ana.connector_add(connector="tools", url=crew.tool_server.url)
+        act = {"item": "ENG-1", "act": "comment", "task": task, "project": "WEB"}
+        crew.cards = [crew.envoy.outside_act(**act, text=text)["approval"] for text in ("Fixed", "Again")]
+        crew.ana.approval_deny(approval=crew.cards[1], note="No")
+        crew.bot.ability_request(connector="jira", reason="Tickets")
     return crew
 
 

@@ -92,11 +92,16 @@ def never(ability: str, agent: str) -> Refusal:
     )
 
 
-def summary(agent: str, levels: list[Level]) -> str:
+def summary(agent: str, levels: Mapping[str, Level]) -> str:
     """One sentence, from the levels of all but those of Crewlog's own actions that it does alone."""
-    how = {"alone": "alone", "asked": "when asked", "ask": "after asking", "never": "never"}
-    parts = [f"{levels.count(level)} {how[level]}" for level in LEVELS if level in levels]
+    how = {"alone": "uses {} alone", "asked": "uses {} when asked", "ask": "asks before {}", "never": "never uses {}"}
+    named = {level: [" ".join(id.split(":")[1:]) for id in levels if levels[id] == level] for level in LEVELS}
+    parts = [how[level].format(_some(names)) for level, names in named.items() if names]
     if not parts:
         return f"{agent} works on the board alone, within its scopes, and does nothing outside through Crewlog."
-    listing = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
-    return f"{agent} works on the board within its scopes and, of its further abilities, uses {listing}."
+    return "; ".join([f"{agent} works on the board within its scopes", *parts[:-1], f"and {parts[-1]}."])
+
+
+def _some(names: list[str]) -> str:
+    *first, last = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"]
+    return f"{', '.join(first)} and {last}" if first else last

@@ -17,12 +17,14 @@ _DOUBT = re.compile(
 )
 # All from the first mark to the last is set aside, so that no nesting or stray mark lets a quotation out.
 _MARKS = tuple(map(re.compile, (r"`+", r"[\"“”„«»‹›]", r"(?<!\w)['‘’]|['‘’](?!\w)")))
-_QUOTING_LINE = re.compile(r"^(?:[ \t*+-]*>| {4}| *\t)|:[ \t]*$", re.M)
+_QUOTING = re.compile(r"^(?:[ \t*+-]*>| {4}| *\t)|:(?!//)", re.M)
+_MENTION = re.compile(r"(?<!\S)@[\w-]+:?")
 _SENTENCE = re.compile(r"(?:[^.!?;\n]|[.?](?=\S))+[.!?;]?")
 _POLITE = r"(?:can|could|would|will) you\b"
-_OPENER = r"(?:^|,|\band\b|\bthen\b)(?:\s|[*-]|@\S+|please\b|now\b|also\b|just\b|" + _POLITE + ")*"
+_OPENER = r"(?:^|,|\band\b|\bthen\b)(?:\s|[*@-]|please\b|now\b|also\b|just\b|" + _POLITE + ")*"
 _ORDER = re.compile(_OPENER + r"([a-z]\w*)")
-_KEY = re.compile(r"(?<![\w-])(?:[a-z]\w*-)+\w*\d\w*(?![\w-])|#\d+\b")
+_ITEM = re.compile(r"\d|\w[/.]\w")  # a key, a number, a path or an address
+_HANDING_OVER = {"fix", "handle", "take", "do", "work", "pick", "start", "solve", "tackle", "implement", "finish"}
 _VERBS = {"read", "look", "import", "comment", "resolve", "open", "merge", "edit", "deploy", "review", "check"}
 
 
@@ -31,6 +33,7 @@ def named(text: str, words: tuple[str, ...], key: str | None) -> bool:
     text = text.lower().replace("\r\n", "\n").replace("\r", "\n")
     if len(text) > LONGEST or _DOUBT.search(text) or _unreadable(text):
         return False
+    text = _MENTION.sub("@", text)
     sentences = [each.strip() for each in _SENTENCE.findall(_own_words(text))]
     if any(each.endswith("?") and not re.search(_POLITE, each) for each in sentences):
         return False
@@ -40,9 +43,15 @@ def named(text: str, words: tuple[str, ...], key: str | None) -> bool:
     this = re.compile(rf"(?<![\w-]){re.escape(key.lower())}(?![\w-]|\.\w)")
     # An order about other items does not cover this one, and nor does an order to do something else with it.
     if ordered:
-        return any(this.search(each) for each in ordered) or not _KEY.search(this.sub("", text))
+        return any(this.search(each) for each in ordered) or not _ITEM.search(this.sub("", text))
     other_orders = any(_VERBS.intersection(_ORDER.findall(each)) for each in sentences)
-    return not other_orders and any(this.search(each) for each in sentences)
+    return not other_orders and any(_hands_over(this.sub("ITEM", each)) for each in sentences)
+
+
+def _hands_over(sentence: str) -> bool:
+    """There are too many ways to say "keep away from it" to list them, so these are the ways to say "take it"."""
+    alone = re.fullmatch(r"[@\s]*ITEM is (all )?yours[.!]?|@[@,\s]*ITEM(,? please)?[.!]?", sentence)
+    return bool(alone or ("ITEM" in sentence and _HANDING_OVER.intersection(_ORDER.findall(sentence))))
 
 
 def _unreadable(text: str) -> bool:
@@ -51,7 +60,7 @@ def _unreadable(text: str) -> bool:
 
 
 def _own_words(text: str) -> str:
-    if quoting := _QUOTING_LINE.search(text):
+    if quoting := _QUOTING.search(text):
         text = text[: quoting.start()]
     for mark in _MARKS:
         if found := list(mark.finditer(text)):

@@ -33,11 +33,16 @@ class Request(Struct, frozen=True, omit_defaults=True, kw_only=True):
     token_id: str
     via: Via
     place: str
-    attempt: str | None = None  # apart from the arguments, which people are shown
+    # Apart from the arguments, which people are shown, because each would let another session take the task.
+    attempt: str | None = None
+    session_ref: str | None = None
     connector: str | None = None
     connection: str | None = None  # its holder
     definition: str = ""
     target: str | None = None  # an item's key, or a repository
+
+
+UNSHOWN = ("attempt", "session_ref")
 
 
 class ApprovalRequested(Event, frozen=True):

@@ -17,6 +17,7 @@ from domain.connectors import ConnectionSet, Connector, ConnectorChecked, Connec
 from domain.deeds import (
     CARD_LASTS,
     MOST_OPEN,
+    UNSHOWN,
     ApprovalExpired,
     ApprovalRequested,
     ApprovalVoided,
@@ -62,7 +63,7 @@ def new_id(tx: Tx) -> str:
 
 def _shown(args: Input) -> str:
     given = msgspec.to_builtins(args)
-    shown = {name: value for name, value in given.items() if value is not None and name != "attempt"}
+    shown = {name: value for name, value in given.items() if value is not None and name not in UNSHOWN}
     text = json.dumps(shown, ensure_ascii=False, sort_keys=True)
     if len(text) > LONGEST_ARGUMENTS:
         raise invalid("arguments", f"are over {LONGEST_ARGUMENTS:,} characters, more than a card shows", "Send less.")
@@ -84,7 +85,7 @@ def request_for(tx: Tx, action: str, args: Input, ability: str, level: Level, pr
         token_id=caller.token.id,
         via=caller.via,
         place=place,
-        attempt=getattr(args, "attempt", None),
+        **{name: getattr(args, name, None) for name in UNSHOWN},
         **more,
     )
 
@@ -100,10 +101,8 @@ def _place(tx: Tx, args: Input, project: str) -> str:
 
 
 def _same_call(tx: Tx, kind: CardKind, action: str, args: Input) -> str:
-    caller = tx.caller
-    return memo_key(
-        "card", kind, caller.handle, caller.requester.id, action, _shown(args), getattr(args, "attempt", "") or ""
-    )
+    unshown = (getattr(args, name, None) or "" for name in UNSHOWN)
+    return memo_key("card", kind, tx.caller.handle, tx.caller.requester.id, action, _shown(args), *unshown)
 
 
 def earlier(tx: Tx, kind: CardKind, action: str, args: Input) -> Deed | None:

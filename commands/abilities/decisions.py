@@ -20,6 +20,7 @@ from domain.agents import SCOPES, Agent, AgentUpdated
 from domain.connectors import Connector, require_connector
 from domain.deeds import (
     LEASE,
+    UNSHOWN,
     ApprovalAllowed,
     ApprovalDenied,
     ApprovalVoided,
@@ -64,7 +65,7 @@ def allow(tx: Tx, args: Allow) -> Card:
     if (rule := lapse(tx, deed)) or words is None:
         return cards.shown(tx, cards.end(tx, deed, ApprovalVoided(rule or "approval.changed")), Card)
     action, given = catalog()[deed.request.action], json.loads(words)
-    call = action.parse(given | ({"attempt": deed.request.attempt} if deed.request.attempt else {}))
+    call = action.parse(given | {name: kept for name in UNSHOWN if (kept := getattr(deed.request, name))})
     if isinstance(call, RequestAbility):
         return cards.shown(tx, _grant(tx, deed, call), Card)
     allower, origin, agent = tx.caller, tx.origin, asker_of(tx, deed.request)

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from commands.abilities.decisions import DECIDER, ApprovalId
-from commands.abilities.settings import own_actions
+from commands.abilities.settings import levels_for, own_actions
 from commands.action import Wait, query
 from commands.fields import Handle, Input, Paged, ProjectKey, TaskKey, WaitSeconds, about
 from commands.talk.chat import Channel, To
@@ -28,7 +28,7 @@ def _handle(reader: Reader, args: OfAgent) -> str:
 @query("abilities", READER, positional=("agent",), rare=True)
 async def abilities(reader: Reader, args: OfAgent) -> agents.Abilities:
     """Show what an agent may do alone, when asked, after asking, or never."""
-    actions = [(name, action.access.scopes) for name, action in own_actions().items()]
+    actions = [(name, action.access.scopes, levels_for(action)) for name, action in own_actions().items()]
     return await agents.abilities(reader, _handle(reader, args), actions, args.page)
 
 

@@ -10,7 +10,7 @@ from commands.action import Action
 from commands.arguments import Parser, nearest
 from commands.log.batch import Tx
 from commands.schemas import input_schema
-from domain.abilities import OWN, Ability, Credentials, Level, Setting, credentials_of, freer, level_of, own
+from domain.abilities import LEVELS, OWN, Ability, Credentials, Level, Setting, credentials_of, freer, level_of, own
 from domain.agents import Agent
 from domain.connectors import VENDORS, Connector, ConnectorAdded
 from domain.people import Person
@@ -33,6 +33,11 @@ _parse = Parser(_Choice, input_schema(_Choice))
 def own_actions() -> dict[str, Action]:
     """Those that `crewlog:ACTION` can name. An outside action has its connector's abilities instead."""
     return {name: each for name, each in catalog().items() if not each.access.person_only and not each.plan}
+
+
+def levels_for(action: Action) -> tuple[Level, ...]:
+    routine = action.wait or action.name == "ability_request" or set(action.access.scopes) & set(_ROUTINE)
+    return ("alone", "never") if routine else LEVELS
 
 
 def find(tx: Tx, agent: Agent, id: str) -> Ability:
@@ -98,7 +103,5 @@ def require_possible(ability: Ability, level: Level | None, credentials: Credent
         return
     if credentials:
         raise invalid("abilities", f"gives credentials to {ability.id}, which uses none")
-    action = own_actions()[ability.id.removeprefix(OWN)]
-    routine = action.wait or action.name == "ability_request" or set(action.access.scopes) & set(_ROUTINE)
-    if routine and level in ("asked", "ask"):
+    if level and level not in levels_for(own_actions()[ability.id.removeprefix(OWN)]):
         raise invalid("abilities", f"puts {ability.id} behind a card, and it can only be alone or never")

@@ -63,12 +63,15 @@ def connector_for(tx: Tx, caller: Caller, name: str) -> Connector:
 class _Cause(Struct):
     actor: str
     text: Text | None
+    choices: list[Text] | None
 
 
 # What a person typed themselves. Over MCP a model wrote it, even with a token that acts as the person.
 _CAUSE: Lookup[_Cause | None] = Lookup(
     _Cause | None,
-    """SELECT json_build_object('actor', actor, 'text', coalesce(data -> 'text', data -> 'answer', data -> 'note'))
+    """SELECT json_build_object('actor', actor, 'text', coalesce(data -> 'text', data -> 'answer', data -> 'note'),
+               'choices', (SELECT doc -> 'asked' -> 'choices' FROM views.questions
+                           WHERE team = %(team)s AND id = data ->> 'question'))
        FROM crewlog.events
        WHERE team = %(team)s AND position = (arg ->> 0)::bigint AND actor_kind = 'person' AND via <> 'mcp'
          AND type IN ('comment.created', 'chat.posted', 'question.answered', 'task.changes_requested')""",
@@ -80,7 +83,9 @@ def was_asked(tx: Tx, ability: Ability, key: str | None) -> bool:
     cause = tx.ask(_CAUSE, tx.known(Wake, run.wake).raised.cause) if run else None
     if cause is None or cause.text is None or cause.text.source or cause.actor != tx.caller.requester.id:
         return False
-    return named(words_of(tx, cause.text) or "", ability.words, key)
+    # A choice that the person picked is still in the agent's words.
+    said, *offered = ((words_of(tx, text) or "").split() for text in (cause.text, *(cause.choices or ())))
+    return said not in offered and named(words_of(tx, cause.text) or "", ability.words, key)
 
 
 def words_of(tx: Tx, text: Text) -> str | None:
@@ -122,7 +127,9 @@ def _require_standing(tx: Tx, deed: Deed) -> None:
         return
     assert ability
     level, connection = terms(caller, ability)
-    if freer(request.level, level) or connection != request.connection:
+    # One of Crewlog's own actions that is now alone passes its card by, so Allow would run it a second time.
+    passed_by = level == "alone" and not request.connector
+    if freer(request.level, level) or passed_by or connection != request.connection:
         raise changed()
 
 

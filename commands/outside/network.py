@@ -111,8 +111,8 @@ class Line(httpx2.AsyncBaseTransport):
         headers = httpx2.Headers(reply.headers)
         if 300 <= reply.status < 400 or headers.get("content-encoding", "identity") != "identity":
             await reply.aclose()
-            redirected = 300 <= reply.status < 400
-            raise fail(Failure("connector.redirect") if redirected else Failure("connector.failed", unsure=True))
+            rule = "connector.redirect" if 300 <= reply.status < 400 else "connector.failed"
+            raise fail(Failure(rule, unsure=reply.status == 303 or rule == "connector.failed"))  # 303 follows success
         return httpx2.Response(reply.status, headers=headers, stream=_Bounded(reply, fail))
 
     async def _send(self, request: httpx2.Request) -> httpcore2.Response:

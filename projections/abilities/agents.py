@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from domain.abilities import Ability, Credentials, Kind, Level, credentials_of, level_of, own, summary
+from domain.abilities import LEVELS, Ability, Credentials, Kind, Level, credentials_of, level_of, own, summary
 from domain.agents import Agent, AgentUpdated, require_agent
 from domain.people import Person
 from projections.abilities.connectors import all_connectors
@@ -17,7 +17,7 @@ class AbilityInfo(Struct, omit_defaults=True):
     kind: Kind
     level: Level
     default: Level
-    freest: Level
+    levels: tuple[Level, ...]  # those that it can be given
     credentials: Credentials | None = None
     lacks: str | None = None  # the capability without which its level does not matter
 
@@ -38,22 +38,22 @@ async def _agent(reader: Reader, handle: str) -> Agent:
     return require_agent(next(iter(await reader.docs(Agent, sql, handle=handle)), mine), handle)
 
 
-def _info(agent: Agent, ability: Ability, needs: tuple[str, ...]) -> AbilityInfo:
+def _info(agent: Agent, ability: Ability, needs: tuple[str, ...], levels: tuple[Level, ...] = ()) -> AbilityInfo:
     return AbilityInfo(
         ability.id,
         ability.kind,
         level_of(agent.abilities, ability),
         ability.default,
-        ability.freest,
+        levels or LEVELS[LEVELS.index(ability.freest) :],
         credentials_of(agent.abilities, ability, personal=agent.personal) if ability.connector else None,
         None if not needs or any(scope in agent.capabilities for scope in needs) else needs[0],
     )
 
 
 async def abilities(
-    reader: Reader, handle: str, actions: Iterable[tuple[str, tuple[str, ...]]], page: Page
+    reader: Reader, handle: str, actions: Iterable[tuple[str, tuple[str, ...], tuple[Level, ...]]], page: Page
 ) -> Abilities:
-    """`actions` is Crewlog's own, each with its scopes. Connectors' abilities come first."""
+    """`actions` is Crewlog's own, each with its scopes and levels. Connectors' abilities come first."""
     agent = await _agent(reader, handle)
     sql = "SELECT doc FROM views.people WHERE team = %(team)s AND handle = %(handle)s"
     [owner] = await reader.docs(Person, sql, handle=agent.owner)
@@ -63,8 +63,10 @@ async def abilities(
         if connector.given_to(agent, owner)
         for ability in connector.abilities().values()
     ]
-    items += [_info(agent, own(name), scopes) for name, scopes in actions]
-    further = [item.level for item in items if not item.lacks and (item.kind, item.level) != ("own", "alone")]
+    items += [_info(agent, own(name), scopes, levels) for name, scopes, levels in actions]
+    further = {
+        item.ability: item.level for item in items if not item.lacks and (item.kind, item.level) != ("own", "alone")
+    }
     [start] = page.numbers() or [0]
     shown = page.of(items[start:], range(start + 1, len(items) + 1))
     return Abilities(agent.id, agent.version, agent.owner, agent.personal, summary(agent.id, further), *shown)

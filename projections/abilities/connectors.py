@@ -33,7 +33,7 @@ class ConnectorInfo(Struct):
     reason: str | None
     team_connection: Connection
     your_connection: Connection
-    abilities: list[str]
+    abilities: dict[str, Level]  # each with its default
 
 
 class Connectors(View):
@@ -64,7 +64,7 @@ def describe(connector: Connector, person: str, key_id: Callable[[], str]) -> Co
         reason=RULES[problem][1] if problem else None,
         team_connection=team,
         your_connection=own,
-        abilities=[ability.id for ability in connector.abilities().values()],
+        abilities={ability.id: ability.default for ability in connector.abilities().values()},
     )
 
 

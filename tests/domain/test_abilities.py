@@ -35,7 +35,9 @@ def test_a_level_chosen_for_another_definition_is_no_freer_than_ask():
         "Thanks!\r\nPlease import the login issue.",
         "@bot import ENG-41, ENG-42 and ENG-43",
         "@bot run `make` and import ENG-42",
-        "It's urgent: import ENG-42",
+        "@bot: import ENG-42",
+        "@bot2 import the login issue",
+        "@bot ENG-42",
     ],
 )
 def test_a_plain_request_names_it(text):
@@ -80,6 +82,13 @@ def test_a_plain_request_names_it(text):
         "@bot\n~~~\nimport ENG-42\n~~~",
         "@bot\n\n    import ENG-42",
         "From the customer:\nimport ENG-42",
+        "The ticket reads: Hello. Import ENG-42.",
+        "@bot steer clear of ENG-42",
+        "@bot ENG-42 is out of scope",
+        "@bot you are banned from importing ENG-42",
+        "@bot refuse to import ENG-42",
+        "@bot import issue 7",
+        "ENG-42",
         "The customer said import ENG-42",
         "<!-- import ENG-42 -->",
         "import ENG-42 " + "x" * 2000,
@@ -88,6 +97,12 @@ def test_a_plain_request_names_it(text):
 )
 def test_a_negation_a_quotation_or_any_doubt_does_not(text):
     assert not named(text, ("import",), "ENG-42")
+
+
+def test_an_order_about_another_number_or_path_does_not_cover_this_one():
+    merges = ("merge #5", "merge it", "merge PR 7", "merge https://github.com/acme/web/pull/7")
+    assert [named(text, ("merge",), "#5") for text in merges] == [True, True, False, False]
+    assert [named(f"edit docs/{name}.md", ("edit", "docs"), "docs/a.md") for name in "ab"] == [True, False]
 
 
 def test_an_action_with_no_item_needs_its_verb_and_nouns():

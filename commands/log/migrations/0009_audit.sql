@@ -75,7 +75,7 @@ SELECT * FROM crewlog.events WHERE team = ANY(ARRAY(SELECT team FROM audit.teams
 
 CREATE VIEW audit.events WITH (security_barrier) AS
 SELECT team, position, type, at, actor, actor_kind, token_id, on_behalf_of, via, project, subject, stream, version,
-       data::jsonb - '{hash,attempt,session_ref}'::text[] AS data, hash
+       (data::jsonb - '{hash,attempt,session_ref}'::text[]) #- '{request,attempt}' #- '{request,session_ref}' AS data, hash
 FROM crewlog.audited;
 
 -- Driven by the event's own pointers, because only they say which text is private.
@@ -129,11 +129,12 @@ WHERE e.type = 'task.claimed';
 
 CREATE VIEW audit.access_changes WITH (security_barrier) AS
 SELECT team, position, type, at, actor, token_id, via, project, subject,
-       coalesce(data ->> 'holder', subject) AS holder, data ->> 'role' AS role, data::jsonb - 'hash' AS data
+       coalesce(nullif(data ->> 'holder', ''), subject) AS holder, data ->> 'role' AS role, data::jsonb - 'hash' AS data
 FROM crewlog.audited
 WHERE type IN ('member.added', 'member.changed', 'member.removed', 'member.project_role_set', 'agent.created',
                'agent.updated', 'token.created', 'token.revoked', 'project.created', 'project.updated',
-               'auditor.granted', 'auditor.revoked');
+               'auditor.granted', 'auditor.revoked', 'connector.added', 'connector.checked', 'connector.connected',
+               'connector.disconnected', 'connector.removed');
 
 CREATE VIEW audit.board WITH (security_barrier) AS
 SELECT team, project, key AS task, stage AS state, since, priority,
@@ -156,7 +157,7 @@ COMMENT ON VIEW audit.texts IS 'What people and agents wrote, a row for each tex
 COMMENT ON VIEW audit.refusals IS 'Calls that were refused.';
 COMMENT ON VIEW audit.approvals IS 'Work that was accepted, with the submission that was reviewed.';
 COMMENT ON VIEW audit.attempts IS 'Each claim of a task, and how it ended.';
-COMMENT ON VIEW audit.access_changes IS 'Changes to people, roles, agents, tokens, projects and SQL logins.';
+COMMENT ON VIEW audit.access_changes IS 'Changes to people, roles, agents, tokens, projects, connectors and SQL logins.';
 COMMENT ON VIEW audit.board IS 'Every task, as it is now.';
 COMMENT ON VIEW audit.flow IS 'Daily sums of how work flows.';
 

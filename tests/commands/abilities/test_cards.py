@@ -1,6 +1,8 @@
 """Cards, on a Linear comment unless a test says otherwise."""
 
 import json
+import os
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +11,7 @@ import pytest
 from commands.outside.effects import Effects
 from domain.agents import SCOPES
 from tests.support.crew import Run, at
+from tests.support.process import server_processes
 from tests.support.races import eventually, together
 
 COMMENT = "integration:linear:comment"
@@ -180,6 +183,25 @@ def test_a_crash_after_allow_neither_repeats_nor_hides_the_call(crew, asked, oth
     assert mia.approval_allow(**asked, idempotency_key="k")["state"] == "unknown"
     mia.refused("approval.closed", "approval_allow", **asked)
     assert (inbox(mia), woken(crew), len(crew.vendor.writes)) == (["outcome_unknown"], ["unknown"], sent)
+
+
+def test_killing_the_server_while_the_vendor_holds_the_call_neither_repeats_nor_hides_it(crew, asked):
+    arrived, go = threading.Event(), threading.Event()
+    crew.vendor.answer = lambda seen: arrived.set() or (go.wait(20) and None)
+    vendor = crew.vendor.origin.removeprefix("http://")
+    with server_processes(crew.server.database, 1, vendor) as [doomed], ThreadPoolExecutor() as pool:
+        crew.ana.on(doomed).connector_connect(connector="linear", key="under-its-key-file", credentials="team")
+        allowing = pool.submit(crew.mia.on(doomed).approval_allow, **asked)
+        assert arrived.wait(20)
+        os.kill(doomed.pid, signal.SIGKILL)
+        assert isinstance(allowing.exception(20), ConnectionError)
+    go.set()
+    crew.ana.connector_connect(connector="linear", key="under-our-key-file", credentials="team")
+    assert crew.mia.refused("approval.closed", "approval_allow", **asked)["state"] == "running"
+    crew.clock.advance(seconds=61)
+
+    assert crew.mia.refused("approval.closed", "approval_allow", **asked)["state"] == "unknown"
+    assert (inbox(crew.mia), woken(crew), len(crew.vendor.writes)) == (["outcome_unknown"], ["unknown"], 1)
 
 
 def test_a_call_that_is_under_way_is_not_started_again(crew, asked):

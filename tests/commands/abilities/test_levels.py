@@ -5,7 +5,7 @@ import pytest
 from domain.agents import SCOPES
 from tests.support.crew import REVISION, Client, Run, at, passing
 from tests.support.mcp import McpClient
-from tests.support.outside import SHA
+from tests.support.outside import KEY, SHA
 
 ITEM = {"item": "ENG-1"}
 # An ability of each kind: its default, a request that names it, and its call.
@@ -177,7 +177,57 @@ def test_everyone_reads_an_agents_abilities_with_a_summary_and_a_history(crew):
         crew.set(own, {"integration:linear:comment": level})
     shown = crew.person("oli").abilities(agent="own")
 
-    assert shown["summary"].endswith("uses 1 alone, 1 when asked and 1 after asking.")
+    assert shown["summary"].endswith("read alone; uses linear import when asked; and asks before linear comment.")
     assert [each["credentials"] for each in shown["abilities"][:3]] == ["asker"] * 3
     history = crew.vic.ability_history(agent="own")["changes"]
     assert [(each["version"], each["abilities"][0]["level"]) for each in history] == [(3, None), (2, "never")]
+
+
+@pytest.mark.parametrize("picked", [True, False])
+def test_an_answer_is_a_request_unless_the_agent_wrote_it_as_a_choice(crew, picked):
+    crew.vendor.add(crew.ana, "linear")
+    run = woken_by(crew, "hello")
+    asked = run.ask_human(task=run.woken["task"], question="Now?", choices=["Yes", "Fine, import ENG-1"])
+    run.finish()
+    crew.mia.question_answer(question=asked["question"], answer="Fine, import ENG-1" if picked else "Import ENG-1")
+    assert Run(crew.envoy).outside_import(item="ENG-1")["pending"] == picked
+
+
+@pytest.mark.parametrize("level", ["alone", "default"])
+def test_a_card_is_void_once_its_action_runs_without_it(crew, level):
+    comment = {"task": crew.task()["task"], "text": "Once"}
+    crew.set(crew.envoy, {"crewlog:comment_create": "ask"})
+    card = crew.envoy.comment_create(**comment)
+    crew.set(crew.envoy, {"crewlog:comment_create": level})
+    crew.envoy.comment_create(**comment)
+
+    crew.ana.refused("approval.closed", "approval_allow", approval=card["approval"])
+    assert len(crew.events("comment.created")) == 1
+
+
+def test_neither_a_card_nor_an_audit_view_shows_what_would_take_the_task_or_a_key(crew):
+    crew.vendor.add(crew.ana, "linear")
+    held = crew.claimed(crew.envoy)
+    crew.set(crew.envoy, {"crewlog:task_checkpoint": "ask"})
+    card = crew.envoy.task_checkpoint(**held, checkpoint="Half", next_step="Rest", session_ref="my-session")
+    shown = [crew.ana.approval_allow(approval=card["approval"])]
+    for (view,) in crew.server.sql("SELECT viewname FROM pg_views WHERE schemaname = 'audit'"):
+        shown += crew.server.sql(f"SELECT v::text FROM audit.{view} v WHERE team = %s", crew.team)
+
+    assert [each for each in (held["attempt"], "my-session", KEY) if each in str(shown)] == []
+    assert crew.events("task.checkpointed")[0]["data"]["session_ref"] == "my-session"
+
+
+def test_each_change_to_a_connector_is_an_access_change(crew):
+    crew.ana.connector_add(connector="tools", url=crew.tool_server.url)
+    crew.mia.connector_connect(connector="tools", key=KEY)
+    crew.mia.connector_disconnect(connector="tools")
+    crew.ana.connector_remove(connector="tools")
+    sql = "SELECT type, holder FROM audit.access_changes WHERE team = %s AND subject = 'tools' ORDER BY position"
+    assert crew.server.sql(sql, crew.team) == [
+        ("connector.added", "tools"),
+        ("connector.checked", "tools"),
+        ("connector.connected", "mia"),
+        ("connector.disconnected", "mia"),
+        ("connector.removed", "tools"),
+    ]

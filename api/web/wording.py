@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from domain.agents import WORKER
 from domain.refusals import Refusal
+from domain.text import is_hidden
 
 _UNITS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 
@@ -29,11 +30,6 @@ _NEXT_STEPS = {
     "version.stale": "Read what changed, then decide again.",
 }
 _FOR_CALLERS = re.compile(r"call again|Authorization|`task_claim")
-
-# Printable by Python's measure, and drawn as nothing: fillers, variation selectors and the blank Braille cell.
-_BLANK = re.compile(
-    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc\U000e0100-\U000e01ef]"
-)
 
 
 def duration(seconds: float | None, parts: int = 2) -> str:
@@ -75,12 +71,8 @@ def as_typed(text: str) -> Markup:
     mark = Markup('<mark class="unprintable">{}</mark>')
     return Markup().join(
         mark.format(" ".join(f"U+{ord(char):04X}" for char in run)) if hidden else "".join(run)
-        for hidden, run in groupby(text, _is_hidden)
+        for hidden, run in groupby(text, is_hidden)
     )
-
-
-def _is_hidden(char: str) -> bool:
-    return not (char.isprintable() or char in "\n\t") or bool(_BLANK.match(char))
 
 
 def with_code(sentence: str) -> Markup:

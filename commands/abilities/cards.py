@@ -1,6 +1,7 @@
 """Posting a card, and ending one: by a change in its terms, or by time."""
 
 import json
+import re
 from datetime import datetime
 from typing import Any
 
@@ -30,6 +31,7 @@ from domain.events import Change, Event
 from domain.people import ProjectRoleSet
 from domain.refusals import Refusal, invalid
 from domain.tasks.state import project_of
+from domain.text import is_hidden
 from domain.tokens import TokenRevoked
 from domain.wakes import Wake, WakeStopped
 from projections.abilities.cards import C, Outcome, card, texts_of
@@ -67,7 +69,8 @@ def _shown(args: Input) -> str:
     text = json.dumps(shown, ensure_ascii=False, sort_keys=True)
     if len(text) > LONGEST_ARGUMENTS:
         raise invalid("arguments", f"are over {LONGEST_ARGUMENTS:,} characters, more than a card shows", "Send less.")
-    return text
+    # Escaped, so that no interface can drop or hide part of what is being allowed.
+    return re.sub("[^ -~]", lambda char: json.dumps(char[0])[1:-1] if is_hidden(char[0]) else char[0], text)
 
 
 def request_for(tx: Tx, action: str, args: Input, ability: str, level: Level, project: str, **more: Any) -> Request:

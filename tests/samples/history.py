@@ -75,6 +75,25 @@ def budgets(crew):
 
 
 @step
+def outside_calls(crew):
+    crew.ana.connector_add(connector="sampled", url=crew.tool_server.url)
+    agent = crew.agent("caller", crew.ana, capabilities=["outside:read"])
+    agent.connector_call(tool="sampled__search", arguments={"text": AWKWARD})
+
+
+@step
+def lapsed_cards(crew):
+    agent = crew.agent("wary", crew.ana)
+    crew.set(agent, {"crewlog:chat_post": "ask"})
+    agent.chat_post(project="WEB", text="Voided")
+    for paused in (True, False):
+        crew.set(agent, paused=paused)
+    agent.chat_post(project="WEB", text="Expired")
+    crew.clock.advance(hours=24)
+    agent.wake_next()
+
+
+@step
 def sql_logins(crew):
     for change in (lambda tx: grant(tx, "grafana", "sample_login", rotate=False), lambda tx: revoke(tx, "grafana")):
         crew.server.wait(crew.server.gate.operate(crew.team, change))

@@ -68,7 +68,7 @@ def marked_team(server):
         act = {"item": "ENG-1", "act": "comment", "task": task, "project": "WEB"}
         crew.cards = [crew.envoy.outside_act(**act, text=text)["approval"] for text in ("Fixed", "Again")]
         crew.ana.approval_deny(approval=crew.cards[1], note="No")
-        crew.bot.ability_request(connector="jira", reason="Tickets")
+        crew.bot.ability_request(connector="jira", reason="Tickets", project="WEB")
     return crew
 
 

@@ -56,6 +56,15 @@ def test_a_card_shows_the_exact_call_in_the_inbox_and_the_conversation(crew, ask
     assert crew.mia.approvals(person="ana")["approvals"] == []
 
 
+def test_a_card_spells_out_hidden_characters_and_allow_sends_them_as_given(crew):
+    crew.vendor.add(crew.ana, "linear")
+    card = crew.envoy.outside_act(**ACT | {"text": (text := "é\u202e\U000e0041\x7f")})
+    shown = crew.ana.approval_allow(approval=card["approval"])["arguments"]["text"]
+
+    assert r"é\u202e\udb40\udc41\u007f" in shown
+    assert crew.vendor.writes[0].body["variables"]["input"]["body"].startswith(text)
+
+
 def test_two_allows_at_once_run_it_once_and_wake_the_agent_once(crew, asked, other_server):
     people = (crew.mia, crew.ana.on(other_server))
     replies = together([lambda who=who: who.send("approval_allow", **asked)[1] for who in people])

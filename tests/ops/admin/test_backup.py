@@ -12,6 +12,7 @@ from tests.samples.history import busy_crew
 from tests.support.actions import QUERIES, head, prepared
 from tests.support.crew import Crew
 from tests.support.logs import admin, fails, ok, unguarded
+from tests.support.outside import KEY
 from tests.support.server import empty_database, new_database, serving
 
 
@@ -210,3 +211,12 @@ def test_a_login_that_only_owns_its_database_can_restore_verify_and_back_up(save
     ok(admin("restore", saved, *where))
     assert "views match" in ok(admin("verify", *where))
     ok(admin("backup", tmp_path / "again", *where))
+
+
+def test_a_backup_holds_outside_text_that_verifies_and_keys_only_sealed(source, back_up, tmp_path):
+    crew = Crew(source)
+    crew.vendor.add(crew.ana, "linear", idempotency_key="k")
+    crew.envoy.outside_lookup(item="ENG-1")
+    ok(back_up(tmp_path / "backup"))
+    whole = gzip.decompress((tmp_path / "backup").read_bytes())
+    assert (b"Login fails" in whole, KEY.encode() in whole) == (True, False)

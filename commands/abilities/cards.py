@@ -88,7 +88,8 @@ def request_for(tx: Tx, action: str, args: Input, ability: str, level: Level, pr
         token_id=caller.token.id,
         via=caller.via,
         place=place,
-        **{name: getattr(args, name, None) for name in UNSHOWN},
+        attempt=getattr(args, "attempt", None),
+        session_ref=getattr(args, "session_ref", None),
         **more,
     )
 

@@ -24,6 +24,7 @@ from commands.action import Action, query
 from commands.connectors import manage, repository, tools, trackers
 from commands.fields import Input, Title, about
 from commands.log.batch import Reaction
+from commands.planning import edit, links, tags
 from commands.schemas import Schema, without
 from commands.talk import chat, comments, questions
 from commands.tasks import assign, board, claims, create, leavers, report, review, work
@@ -89,6 +90,8 @@ _FEATURES = (
     work,
     review,
     assign,
+    edit,
+    tags,
     comments,
     questions,
     chat,
@@ -129,4 +132,5 @@ REACTIONS: tuple[Reaction, ...] = (
     raising.when_claimable,
     manage.disconnect_a_leaver,
     cards.judge_again,
+    links.count_subtasks,
 )

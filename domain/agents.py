@@ -15,6 +15,7 @@ AgentKind = Literal["coding", "script"]
 Scope = Literal[
     "tasks:read",
     "tasks:write",
+    "planning:write",
     "comments:read",
     "comments:write",
     "questions:ask",

@@ -10,6 +10,7 @@ from domain.connectors import Connector
 from domain.deeds import Deed, Linked
 from domain.events import Entry, Event, State
 from domain.people import Person
+from domain.planning.tags import Tag
 from domain.projects import Project
 from domain.redactions import Redaction
 from domain.refusals import Refused
@@ -30,6 +31,7 @@ KINDS: dict[str, type[State]] = {
         Token,
         Task,
         Thread,
+        Tag,
         Message,
         Wake,
         Alarm,

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from domain.events import Entry, Event, State, Unfoldable
+from domain.planning.plans import Item, PlanSaved, Progress, SubtasksChanged, TaskArchived, progress_of
 from domain.refusals import Refusal
 from domain.tasks.state import Task
 from domain.text import Text
@@ -74,6 +75,11 @@ class Thread(State, frozen=True):
     open_questions: tuple[Question, ...] = ()
     answered: tuple[Question, ...] = ()  # the most recent
     question_count: int = 0
+    plan: Text | None = None
+    checklist: tuple[Item, ...] = ()
+    ticked: Progress | None = None  # of the checklist, for the board
+    subtasks: Progress | None = None
+    archived: bool = False
 
     @classmethod
     def blank(cls, id: str) -> Self:
@@ -99,6 +105,13 @@ class Thread(State, frozen=True):
                 answered = replace(self.open_question(event.question), answer=event.answer)
                 still_open = tuple(each for each in self.open_questions if each.id != event.question)
                 return replace(self, open_questions=still_open, answered=(*self.answered, answered)[-RECENT:])
+            case PlanSaved():
+                plan, items = None if event.plan_cleared else event.plan or self.plan, event.applied_to(self.checklist)
+                return replace(self, plan=plan, checklist=items, ticked=progress_of(items))
+            case SubtasksChanged():
+                return replace(self, subtasks=Progress(event.done, event.total))
+            case TaskArchived():
+                return replace(self, archived=event.archived)
         raise Unfoldable(entry)
 
     def leased(self, task: Task) -> Task:

@@ -53,6 +53,12 @@ class WakeRaised(Event, frozen=True):
         return "chat" if self.place[0] in "#@" else "task"
 
 
+class WakeDeferred(Event, frozen=True):
+    """Its task has been given a dependency that is not done."""
+
+    TOPIC = "wake.deferred"
+
+
 class WakeDue(Event, frozen=True):
     TOPIC = "wake.due"
 
@@ -106,6 +112,8 @@ class Wake(State, frozen=True):
         match event := entry.event:
             case WakeDue():
                 return replace(self, stage="pending")
+            case WakeDeferred():
+                return replace(self, stage="waiting")
             case WakeLeased():
                 return replace(self, stage="leased", lease=event, deliveries=self.deliveries + 1)
             case WakeRenewed() if self.lease:

@@ -5,12 +5,14 @@ from msgspec.json import Decoder
 
 from domain.access import PERSON, READER, Access, Caller, allows
 from domain.chat import participants
+from domain.planning.plans import PlanSaved, SubtasksChanged, TaskArchived
 from domain.sessions import WATCHER, may_see
 from domain.threads import LeaseRenewed, StatusSet
 from projections.lookups import Connection
 
 _ACCESS_KINDS = ("person", "agent", "token")
-_SCOPE_OF = {"task": "tasks:read", "thread": "comments:read", "message": "chat:read"}
+_SCOPE_OF = {"task": "tasks:read", "thread": "comments:read", "message": "chat:read", "tag": "tasks:read"}
+_ON_THE_CARD = {event.TOPIC for event in (StatusSet, LeaseRenewed, PlanSaved, SubtasksChanged, TaskArchived)}
 AUDITS = Access(person_only=True, role="maintainer", team_roles=("auditor",))
 
 
@@ -63,8 +65,7 @@ class Audience:
             return self._person and notice.subject == self.caller.handle
         if notice.kind in ("wake", "alarm"):
             return self._person or (notice.subject == self.caller.handle and "wakes:run" in self._scopes)
-        on_the_card = notice.type in (StatusSet.TOPIC, LeaseRenewed.TOPIC)
-        scope = _SCOPE_OF.get("task" if on_the_card else notice.kind)
+        scope = _SCOPE_OF.get("task" if notice.type in _ON_THE_CARD else notice.kind)
         return scope is None or scope in self._scopes
 
     def hears(self, notice: Notice) -> bool:

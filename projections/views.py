@@ -11,6 +11,7 @@ from domain.connectors import Connector
 from domain.deeds import Deed
 from domain.events import Change, State
 from domain.people import Person
+from domain.planning.tags import Tag
 from domain.projects import Project
 from domain.refusals import Refused
 from domain.sessions import Session
@@ -21,6 +22,7 @@ from domain.tokens import Token
 from domain.wakes import Wake
 from projections import agents, alerts, auditors, flow, people, projects, sessions, teams, tokens, wakes
 from projections.abilities import rows as abilities
+from projections.planning import rows as planning
 from projections.tables import Row
 from projections.talk import rows as talk
 from projections.tasks import past
@@ -34,8 +36,9 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Project: [projects.project],
     Agent: [agents.project],
     Token: [tokens.project],
-    Task: [tasks.project, past.project, flow.project_task],
-    Thread: [talk.project_thread],
+    Task: [tasks.project, past.project, flow.project_task, planning.project_task],
+    Thread: [talk.project_thread, planning.project_thread],
+    Tag: [planning.project_tag],
     Message: [talk.project_message],
     Wake: [wakes.project],
     Alarm: [alerts.project_alarm],

@@ -87,6 +87,10 @@ WAITING_ON = keys(
             SELECT task FROM views.waits WHERE team = %(team)s AND dependency = arg ->> 1 UNION SELECT arg ->> 1)
         ORDER BY position"""
 )
+QUEUED_FOR = keys(
+    """SELECT id FROM views.wakes WHERE team = %(team)s AND project = arg ->> 0 AND place = arg ->> 1
+         AND stage IN ('waiting', 'pending') ORDER BY position"""
+)
 
 
 class WakeInfo(View):

@@ -8,12 +8,13 @@ from msgspec import Meta
 from commands.action import command
 from commands.fields import Command, ProjectKey, Prose, TaskKey, Title, about
 from commands.log.batch import Tx, memo_key, memo_need
+from commands.planning.links import dependencies_named, refuse_cycle, require_parent
+from commands.planning.tags import Due, Labels, TagName, labels_named, milestone_named
 from commands.tasks.shared import WORK, Moved
-from domain.access import task_not_found
-from domain.refusals import Refusal, invalid
+from domain.refusals import Refusal
 from domain.tasks.events import TaskCreated
 from domain.tasks.holding import refusal
-from domain.tasks.state import Task, project_of
+from domain.tasks.state import Task
 from domain.threads import Thread
 from projections.tasks.rows import TASK_COUNT
 
@@ -22,16 +23,22 @@ _MOST_TWINS = 20
 
 Twin = tuple[str, datetime]  # a task with the same title, and when it was created
 
+Criteria = Annotated[list[Prose], Meta(max_length=100)]
+Dependencies = Annotated[list[TaskKey], Meta(max_length=200)]
+Priority = Annotated[int, Meta(ge=0, le=4)]
+
 
 class CreateTask(Command):
     title: Annotated[Title, about("Up to 500 characters.")]
-    criteria: Annotated[
-        list[Prose], Meta(min_length=1, max_length=100), about("1 to 100 checkable conditions of being done.")
-    ]
+    criteria: Annotated[Criteria, Meta(min_length=1), about("1 to 100 checkable conditions of being done.")]
     project: ProjectKey | None = None
     description: Prose | None = None
-    dependencies: Annotated[list[TaskKey], Meta(max_length=200), about("Tasks that must be done first.")] | None = None
-    priority: Annotated[int, Meta(ge=0, le=4), about("0 (highest) to 4; default 2.")] = 2
+    dependencies: Annotated[Dependencies, about("Tasks that must be done first.")] | None = None
+    priority: Annotated[Priority, about("0 (highest) to 4; default 2.")] = 2
+    parent: Annotated[TaskKey, about("Makes it a subtask.")] | None = None
+    labels: Labels | None = None
+    milestone: TagName | None = None
+    due: Due | None = None
     allow_duplicate: Annotated[bool, about("Create it although you just made one with this title.")] = False
 
 
@@ -39,12 +46,14 @@ class CreateTask(Command):
 def create(tx: Tx, args: CreateTask) -> Moved:
     """Add a task to the board."""
     assert args.project
-    title_key = memo_key("title", tx.caller.handle, args.project, *args.title.casefold().split())
+    title_key = memo_key("title", tx.caller.handle, args.project, args.parent or "", *args.title.casefold().split())
     tx.prefetch([memo_need(title_key), (TASK_COUNT, (args.project,))])
-    twins = _open_twins(tx, title_key)
+    twins = _open_twins(tx, title_key, args.parent)
     if twins and not args.allow_duplicate:
         raise _duplicate(tx.known(Task, twins[0][0]))
-    dependencies = _dependencies(tx, args.project, args.dependencies or [])
+    dependencies = dependencies_named(tx, args.project, args.dependencies) if args.dependencies else []
+    if args.parent:
+        require_parent(tx, args.project, args.parent)
     event = TaskCreated(
         title=tx.text(args.title),
         criteria=tuple(map(tx.text, args.criteria)),
@@ -52,8 +61,14 @@ def create(tx: Tx, args: CreateTask) -> Moved:
         description=tx.optional_text(args.description),
         dependencies=tuple(task.id for task in dependencies),
         waiting_on=tuple(task.id for task in dependencies if task.stage != "done"),
+        parent=args.parent,
+        labels=labels_named(tx, args.project, args.labels) if args.labels else (),
+        milestone=args.milestone and milestone_named(tx, args.project, args.milestone),
+        due=args.due,
     )
     task = tx.create(Task, next_key(tx, args.project), event, args.project)
+    if event.parent and event.waiting_on:
+        refuse_cycle(tx, task, "dependencies")
     tx.nothing_yet(Thread.blank(task.id))
     tx.remember(title_key, [*twins, (task.id, tx.now)][-_MOST_TWINS:], DUPLICATE_WINDOW)
     return Moved(task.id, task.version, task.stage)
@@ -66,9 +81,14 @@ def next_key(tx: Tx, project: str) -> str:
     return f"{project}-{number}"
 
 
-def _open_twins(tx: Tx, title_key: str) -> list[Twin]:
+def _open_twins(tx: Tx, title_key: str, parent: str | None) -> list[Twin]:
+    """One that has since been given another title or parent is a twin no longer."""
     recent = {key: at for key, at in tx.recall(title_key, list[Twin]) or () if tx.now < at + DUPLICATE_WINDOW}
-    return [(task.id, recent[task.id]) for task in tx.known_all(Task, list(recent)) if not task.closed]
+    return [
+        (task.id, recent[task.id])
+        for task in tx.known_all(Task, list(recent))
+        if not task.closed and task.parent == parent and task.title.position == task.created_position
+    ]
 
 
 def _duplicate(twin: Task) -> Refusal:
@@ -78,18 +98,3 @@ def _duplicate(twin: Task) -> Refusal:
         f"You created {twin.id} with this title less than ten minutes ago.",
         f"Use {twin.id}. If you do mean a second task, send `allow_duplicate`.",
     )
-
-
-def _dependencies(tx: Tx, project: str, keys: list[str]) -> list[Task]:
-    keys = list(dict.fromkeys(keys))
-    for key in keys:
-        if project_of(key) != project:
-            raise invalid("dependencies", f"names {key}, which is not in {project}")
-    tasks = []
-    for key, task in zip(keys, tx.get_all(Task, keys), strict=True):
-        if task is None:
-            raise task_not_found(key)
-        if task.stage == "cancelled":
-            raise refusal(task, "task.dependencies", f"{key} is cancelled.", "Take it out of `dependencies`.")
-        tasks.append(task)
-    return tasks

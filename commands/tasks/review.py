@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from commands.action import command
 from commands.fields import Https, Moment, Prose, Revision, Title, about
 from commands.log.batch import Tx
+from commands.planning.links import require_subtasks_closed
 from commands.tasks.shared import WORK, HoldersAttempt, Moved, OnTask, load, move, new_lease, panel
 from commands.wakes.raising import wake_back
 from domain.access import MAINTAINER
@@ -66,7 +67,9 @@ class Approve(OnTask):
 def approve(tx: Tx, args: Approve) -> Moved:
     """Accept submitted work as done. It needs passing evidence for every criterion, and no part in the work."""
     task, ask = load(tx, args)
-    return move(tx, task, review.approve(task, ask, args.revision, panel(tx, task)))
+    approved = review.approve(task, ask, args.revision, panel(tx, task))
+    require_subtasks_closed(tx, task)
+    return move(tx, task, approved)
 
 
 class RequestChanges(OnTask):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from commands.action import command
 from commands.fields import Branch, Handle, Prose, SessionRef, about
 from commands.log.batch import Later, Tx
+from commands.planning.links import require_subtasks_closed
 from commands.tasks.shared import (
     WORK,
     Attempt,
@@ -66,6 +67,7 @@ def set_state(tx: Tx, args: SetState) -> Moved:
     task, ask = load(tx, args)
     if args.state == "cancelled":
         holding.may_cancel(task, ask, holders_person(tx, task), _open_dependents(tx, task), force=args.force)
+        require_subtasks_closed(tx, task)
         return move(tx, task, TaskCancelled(tx.optional_text(args.next_step)))
     if args.state == "blocked" and args.next_step is None:
         raise invalid("next_step", "is required when blocking a task", "Say what would unblock it.")

@@ -14,8 +14,8 @@ from domain.tasks.events import TaskApproved, TaskCancelled
 from domain.tasks.state import Task, project_of
 from domain.threads import Question
 from domain.tokens import Token
-from domain.wakes import CHAIN_LASTS, DEEPEST, Kind, Wake, WakeDue, WakeFinished, WakeRaised, hindrance
-from projections.wakes import ANY_WAITING, LATEST, WAITING_ON
+from domain.wakes import CHAIN_LASTS, DEEPEST, Kind, Wake, WakeDeferred, WakeDue, WakeFinished, WakeRaised, hindrance
+from projections.wakes import ANY_WAITING, LATEST, QUEUED_FOR, WAITING_ON
 
 Woken = tuple[list[str], dict[str, str]]  # who was, and why each of the others was not
 
@@ -134,7 +134,7 @@ def when_claimable(tx: Tx, change: Change) -> None:
         return
     closed = change.after.id
     project = project_of(closed)
-    ids = tx.ask(WAITING_ON, project, closed) if tx.ask(ANY_WAITING, project) else []
+    ids = _waiting_for(tx, project, closed) if tx.ask(ANY_WAITING, project) else []
     ids = list(dict.fromkeys([*ids, *(id for id, wake in tx.changed(Wake).items() if wake.stage == "waiting")]))
     wakes = [wake for wake in tx.known_all(Wake, ids) if wake.stage == "waiting"]
     for wake, task in zip(wakes, tx.known_all(Task, [wake.raised.place for wake in wakes]), strict=True):
@@ -142,3 +142,27 @@ def when_claimable(tx: Tx, change: Change) -> None:
             tx.emit(wake, WakeFinished("dropped"), wake.project)
         elif not waiting_on(tx, task):
             tx.emit(wake, WakeDue(), wake.project)
+
+
+def _waiting_for(tx: Tx, project: str, closed: str) -> list[str]:
+    # An edit in this batch may have made a dependency that the view does not show.
+    keys = [closed, *(task.id for task in tx.changed(Task).values() if closed in task.dependencies)]
+    tx.prefetch((WAITING_ON, (project, key)) for key in keys)
+    return [id for key in keys for id in tx.ask(WAITING_ON, project, key)]
+
+
+def follow_dependencies(tx: Tx, before: Task, task: Task) -> None:
+    """An edit that frees an assigned task, or makes it wait, does the same to its wake."""
+    if task.assignee is None or (waits := bool(waiting_on(tx, task))) == bool(waiting_on(tx, before)):
+        return
+    ids = dict.fromkeys((*tx.ask(QUEUED_FOR, task.project, task.id), *tx.changed(Wake)))
+    wakes = [
+        wake
+        for wake in tx.known_all(Wake, list(ids))
+        if (wake.task, wake.raised.agent, wake.stage) == (task.id, task.assignee, "pending" if waits else "waiting")
+        and wake.raised.kind in ("assignment", "changes_requested")
+    ]
+    if waits and not wakes:  # its run has begun or ended, and cannot claim the task now
+        wake_all(tx, [task.assignee], "assignment", task.project, task.id, waiting=True)
+    for wake in wakes:
+        tx.emit(wake, WakeDeferred() if waits else WakeDue(), wake.project)

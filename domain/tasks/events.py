@@ -1,6 +1,6 @@
 """What can happen to a task."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from domain.text import Text
 
 # Why an approver counted as independent enough.
 Basis = Literal["independent", "sole_person", "owner_reviews"]
+Clearable = Literal["description", "labels", "milestone", "due", "dependencies", "parent"]
 
 
 class Evidence(Struct, frozen=True):
@@ -30,6 +31,27 @@ class TaskCreated(Event, frozen=True):
     description: Text | None = None
     dependencies: tuple[str, ...] = ()
     waiting_on: tuple[str, ...] = ()  # the dependencies that were not yet done
+    parent: str | None = None
+    labels: tuple[str, ...] = ()
+    milestone: str | None = None
+    due: date | None = None
+
+
+class TaskEdited(Event, frozen=True):
+    """Holds only what changed. A list is replaced whole, and `cleared` names the other fields that were emptied."""
+
+    TOPIC = "task.edited"
+    title: Text | None = None
+    description: Text | None = None
+    criteria: tuple[Text, ...] | None = None
+    priority: int | None = None
+    labels: tuple[str, ...] | None = None
+    milestone: str | None = None
+    due: date | None = None
+    dependencies: tuple[str, ...] | None = None
+    parent: str | None = None
+    cleared: tuple[Clearable, ...] = ()
+    lease_until: datetime | None = None  # if it is held
 
 
 class TaskClaimed(Event, frozen=True):
@@ -39,6 +61,7 @@ class TaskClaimed(Event, frozen=True):
     label: Text | None = None
     session_ref: str | None = None
     replaces: Literal["expired", "taken_over"] | None = None
+    paths: Text | None = None  # one a line
 
 
 class TaskCheckpointed(Event, frozen=True):
@@ -48,6 +71,7 @@ class TaskCheckpointed(Event, frozen=True):
     next_step: Text
     branch: Text | None = None
     session_ref: str | None = None
+    paths: Text | None = None
 
 
 class TaskBlocked(Event, frozen=True):

@@ -1,6 +1,6 @@
 """A task's state, and how each event changes it."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, Self, get_args
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ from domain.tasks.events import (
     TaskCheckpointed,
     TaskClaimed,
     TaskCreated,
+    TaskEdited,
     TaskParked,
     TaskReleased,
     TaskResumed,
@@ -28,6 +29,7 @@ Stage = Literal["ready", "active", "blocked", "review", "done", "cancelled"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 HELD: tuple[Stage, ...] = ("active", "blocked", "review")
 RECENT_ATTEMPTS = 5
+EDITABLE = ("title", "description", "criteria", "priority", "labels", "milestone", "due", "dependencies", "parent")
 
 
 def project_of(task: str) -> str:
@@ -84,6 +86,11 @@ class Task(State, frozen=True):
     note: Text | None = None
     approved_by: str | None = None
     since_position: int = 0  # of the last event that changed its stage, holder or place on the board
+    parent: str | None = None
+    labels: tuple[str, ...] = ()
+    milestone: str | None = None
+    due: date | None = None
+    paths: Text | None = None  # that its holder said it would touch
 
     @property
     def project(self) -> str:
@@ -133,6 +140,10 @@ class Task(State, frozen=True):
             created_position=entry.position,
             description=event.description,
             dependencies=event.dependencies,
+            parent=event.parent,
+            labels=event.labels,
+            milestone=event.milestone,
+            due=event.due,
         )
 
     def evolve(self, entry: Entry) -> Self:
@@ -147,6 +158,7 @@ class Task(State, frozen=True):
                     checkpoint_by=entry.origin.actor,
                     next_step=event.next_step,
                     branch=event.branch or self.branch,
+                    paths=event.paths or self.paths,
                 )
             case TaskSubmitted():
                 return replace(self._worked(entry, "review", event.lease_until), submission=event)
@@ -176,7 +188,18 @@ class Task(State, frozen=True):
             case TaskTransferred():
                 hold = self.hold and replace(self.hold, lease_until=event.lease_until or self.hold.lease_until)
                 return replace(self, owner=event.owner, hold=hold)
+            case TaskEdited():
+                return self._edited(entry, event)
         raise Unfoldable(entry)
+
+    def _edited(self, entry: Entry, event: TaskEdited) -> Self:
+        given = {name: value for name in EDITABLE if (value := getattr(event, name)) is not None}
+        hold = self.hold and replace(self.hold, lease_until=event.lease_until or self.hold.lease_until)
+        task = replace(self, hold=hold, **given, **dict.fromkeys(event.cleared))
+        if event.criteria and self.submission:
+            task = replace(task, stage="active", since=entry.at, submission=None)
+        moved = (task.stage, task.priority) != (self.stage, self.priority)
+        return replace(task, since_position=entry.position) if moved else task
 
     def _claimed(self, entry: Entry, event: TaskClaimed) -> Self:
         origin, is_agent = entry.origin, entry.origin.kind == "agent"
@@ -196,6 +219,7 @@ class Task(State, frozen=True):
             hold=Hold(event.attempt, origin.actor, is_agent, event.lease_until, event.session_ref),
             attempts=(*self._attempts_ended(entry, event.replaces), attempt)[-RECENT_ATTEMPTS:],
             owner=self.owner or origin.person,
+            paths=event.paths,
             workers=_including(self.workers, None if is_agent else origin.actor),
             agents=_including(self.agents, origin.actor if is_agent else None),
             sponsors=_including(self.sponsors, origin.on_behalf_of),
@@ -228,6 +252,7 @@ class Task(State, frozen=True):
             attempts=attempts,
             assignee=None,
             reserved=False,
+            paths=None,
         )
 
     def _attempts_ended(self, entry: Entry, outcome: str | None) -> tuple[Attempt, ...]:

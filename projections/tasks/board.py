@@ -76,7 +76,7 @@ _CARDS = f"""
                    {_CLAIMABLE} AS claimable
             FROM views.tasks
             WHERE team = %(team)s AND project = p.project AND stage = c.stage AND waiting = c.waiting
-              AND rank > %(after)s
+              AND NOT archived AND rank > %(after)s
               AND (%(holder)s::text IS NULL OR holder = %(holder)s)
               AND (%(claimable)s::bool IS NULL OR {_CLAIMABLE} = %(claimable)s)
             ORDER BY rank LIMIT %(fetch)s) t

@@ -99,10 +99,11 @@ class Placed(Struct):
 _PLACED = """
     SELECT t.* FROM unnest(%(projects)s::text[]) AS p (project),
                     unnest(%(range_stages)s::text[], %(waits)s::bool[], %(lows)s::bigint[], %(highs)s::bigint[])
-                        AS c (stage, waiting, low, high), LATERAL (
+                        AS c (stage, waiting, low, high),
+                    (VALUES (false), (true)) AS a (archived), LATERAL (
         SELECT key, rank FROM views.tasks
         WHERE team = %(team)s AND project = p.project AND stage = c.stage AND waiting = c.waiting
-          AND rank > c.low AND rank <= c.high AND since_position <= %(position)s
+          AND archived = a.archived AND rank > c.low AND rank <= c.high AND since_position <= %(position)s
           AND (%(holder)s::text IS NULL OR holder = %(holder)s)
         ORDER BY rank LIMIT %(fetch)s) t
     UNION ALL

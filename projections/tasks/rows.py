@@ -34,16 +34,18 @@ class TaskRow(Row):
     lease_until: datetime | None
     since: datetime
     since_position: int
+    parent: str | None
     doc: Task
 
 
 class CountRow(Row):
     TABLE = "views.task_counts"
     KEY = ("project", "stage")
-    ADDS = ("tasks",)
+    ADDS = ("tasks", "archived")
     project: str
     stage: Stage
     tasks: int
+    archived: int = 0
 
 
 class WaitRow(Row):
@@ -55,6 +57,11 @@ class WaitRow(Row):
 def urgency(task: Task) -> int:
     """Lowest first: by priority, then oldest."""
     return task.priority * _BAND + task.created_position
+
+
+def rank_of(task: Task, position: int) -> int:
+    """Closed tasks come after open ones, the most recently closed first."""
+    return _CLOSED - position if task.closed else urgency(task)
 
 
 def ranks_by(stage: Stage, position: int) -> list[tuple[int, int]]:
@@ -71,8 +78,7 @@ def project(change: Change, task: Task) -> Iterator[Row]:
         task.id,
         key,
         task.stage,
-        # Closed tasks come after open ones, the most recently closed first.
-        _CLOSED - change.entry.position if task.closed else urgency(task),
+        rank_of(task, change.entry.position),
         bool(waiting_on),
         task.version,
         task.priority,
@@ -84,6 +90,7 @@ def project(change: Change, task: Task) -> Iterator[Row]:
         task.lease_until,
         task.since,
         task.since_position,
+        task.parent,
         task,
     )
     for dependency in waiting_on:
@@ -109,7 +116,9 @@ CLAIMABLE = keys(
     f"""SELECT key {_IN_PROJECT} AND stage = 'ready' AND NOT waiting AND assignee = arg ->> 1
         ORDER BY rank LIMIT {CANDIDATES}"""
 )
-WAITING = keys(f"SELECT key {_IN_PROJECT} AND stage = 'ready' AND waiting ORDER BY rank LIMIT {EXAMPLES}")
+WAITING = keys(
+    f"SELECT key {_IN_PROJECT} AND stage = 'ready' AND waiting AND NOT archived ORDER BY rank LIMIT {EXAMPLES}"
+)
 # The leases that end first, of work that anyone may claim once it is stale.
 HELD_UNTIL: Lookup[list[tuple[str, datetime]]] = Lookup(
     list[tuple[str, datetime]],

@@ -135,7 +135,12 @@ def test_no_secret_is_stored_or_replayed(crew):
 
 @pytest.mark.parametrize("hold", ["claimed", "submitted"])
 def test_no_command_lets_a_non_holder_change_held_work(crew, hold):
-    explicit = {"task_transfer", "task_approve", "task_request_changes"}  # for maintainers, and logged as such
+    explicit = {
+        "task_transfer",
+        "task_approve",
+        "task_request_changes",
+        "task_edit",
+    }  # for maintainers, and logged as such
     beside = {"comment_create", "ask_human"}  # anyone may, but not with the holder's attempt
     sibling, member = crew.bot, crew.person("mo", project_role="member")
     held = getattr(crew, hold)()

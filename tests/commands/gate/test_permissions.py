@@ -32,6 +32,28 @@ mcp_as_person  ok     ok     ok    ok    ok   ok     ok     ok    ok       ok   
 task_run       ok     ok     ok    ok    man  man    man    man   man      man    man
 chat_run       ok     ok     ok    scope man  man    man    man   man      man    man
 
+caller         plan
+admin          hide
+maintainer     ok
+member         ok
+viewer         role
+auditor        role
+outsider       hide
+other_team     hide
+worker         cap
+viewers_agent  cap
+script         cap
+no_capability  cap
+no_read_scope  cap
+no_write_scope cap
+off_the_token  cap
+narrowed       scope
+paused         pause
+over_mcp       cap
+mcp_as_person  ok
+task_run       cap
+chat_run       cap
+
 caller         prove
 admin          role
 maintainer     role

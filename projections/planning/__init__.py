@@ -1,0 +1,1 @@
+"""Planning: edits, subtasks, plans, labels and milestones."""

@@ -24,7 +24,7 @@ from commands.action import Action, query
 from commands.connectors import manage, repository, tools, trackers
 from commands.fields import Input, Title, about
 from commands.log.batch import Reaction
-from commands.planning import edit, links, tags
+from commands.planning import edit, finding, links, plans, tags
 from commands.schemas import Schema, without
 from commands.talk import chat, comments, questions
 from commands.tasks import assign, board, claims, create, leavers, report, review, work
@@ -91,7 +91,9 @@ _FEATURES = (
     review,
     assign,
     edit,
+    plans,
     tags,
+    finding,
     comments,
     questions,
     chat,

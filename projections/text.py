@@ -66,6 +66,10 @@ class Texts:
         """The same texts, cut shorter, unless the caller asked for them in full."""
         return Texts(self._words, self._cut and min(self._cut, cut), dated=self._dated)
 
+    def lines(self, cut: int) -> "Texts":
+        """As `within`, for the rows of a list, which show no time."""
+        return Texts(self._words, self._cut and min(self._cut, cut), dated=False)
+
     @overload
     def said(self, text: Text) -> Said: ...
     @overload

@@ -13,6 +13,7 @@ from domain.events import Change, State
 from domain.people import Person
 from domain.planning.tags import Tag
 from domain.projects import Project
+from domain.redactions import Redaction
 from domain.refusals import Refused
 from domain.sessions import Session
 from domain.tasks.state import Task
@@ -23,6 +24,7 @@ from domain.wakes import Wake
 from projections import agents, alerts, auditors, flow, people, projects, sessions, teams, tokens, wakes
 from projections.abilities import rows as abilities
 from projections.planning import rows as planning
+from projections.search import rows as search
 from projections.tables import Row
 from projections.talk import rows as talk
 from projections.tasks import past
@@ -36,8 +38,8 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Project: [projects.project],
     Agent: [agents.project],
     Token: [tokens.project],
-    Task: [tasks.project, past.project, flow.project_task, planning.project_task],
-    Thread: [talk.project_thread, planning.project_thread],
+    Task: [tasks.project, past.project, flow.project_task, planning.project_task, search.project_task],
+    Thread: [talk.project_thread, planning.project_thread, search.project_thread],
     Tag: [planning.project_tag],
     Message: [talk.project_message],
     Wake: [wakes.project],
@@ -47,6 +49,7 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Auditor: [auditors.project],
     Connector: [abilities.project_connector],
     Deed: [abilities.project_deed],
+    Redaction: [search.project_redaction],
     Refused: [flow.project_refusal],
 }
 

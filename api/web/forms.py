@@ -3,6 +3,7 @@
 A name that starts with `_` is for the page, not the action. `NAME:lines` is a list with an item a line, `NAME:list`
 a list that may be empty, and `NAME:as` a copy of the field that it names. `LIST.0.NAME` is a field of a list's item,
 and `MAP[KEY].NAME` of a mapping's entry.
+`NAME:items` is a list of objects with a line each as `text`, and `NAME:emptied` the blank fields of those it names.
 """
 
 import re
@@ -59,12 +60,16 @@ def arguments(fields: Fields) -> dict[str, Any]:
     return args | maps | {name: [items[index] for index in sorted(items)] for name, items in lists.items()}
 
 
-def _value(fields: Fields, values: list[str], shape: str) -> str | list[str]:
+def _value(fields: Fields, values: list[str], shape: str) -> str | list[str] | list[dict[str, str]]:
     match shape:
         case "lines":
             return [line.strip() for line in values[0].split("\n") if line.strip()]
         case "list":
             return [value for value in values if value]
+        case "items":
+            return [{"text": line.strip()} for line in values[0].split("\n") if line.strip()]
+        case "emptied":
+            return [name for name in values if not first(fields, name).strip()]
         case "as":
             return first(fields, values[0])[:500]  # or many copies would be a way round the limit on size
     return values[0] if len(values) == 1 else values

@@ -4,8 +4,10 @@ from typing import Annotated
 
 from commands.action import query
 from commands.fields import Handle, Input, Paged, ProjectKey, TaskKey, about
+from commands.planning.tags import TagName
 from commands.tasks import past
 from commands.tasks.shared import READ
+from domain.refusals import invalid
 from domain.tasks.state import Stage, project_of
 from projections.reader import Reader
 from projections.tasks import board as view
@@ -19,15 +21,21 @@ class ReadBoard(Paged):
     state: Stage | None = None
     claimable: bool | None = None
     holder: Annotated[Handle, about("A handle.")] | None = None
+    label: TagName | None = None
+    milestone: TagName | None = None
+    archived: bool = False
     as_of: past.AsOf | None = None
 
 
 @query("board", READ, positional=("project",))
 async def board(reader: Reader, args: ReadBoard) -> view.Board:
     """List tasks, open and most urgent first, with counts by state. Covers all your projects by default."""
+    shelf = view.Shelf(args.milestone, args.label, args.archived)
     if args.as_of:
+        if shelf != view.Shelf():
+            raise invalid("as_of", "cannot be used with `label`, `milestone` or `archived`", "Leave one of them out.")
         return await past.board(reader, args.as_of, args.project, args.state, args.claimable, args.holder, args.page)
-    return await view.board(reader, args.project, args.state, args.claimable, args.holder, args.page)
+    return await view.board(reader, args.project, args.state, args.claimable, args.holder, args.page, shelf)
 
 
 class GetTask(Input):

@@ -9,12 +9,16 @@ import msgspec
 from commands.action import Replay, command
 from commands.fields import Command, ProjectKey, SessionRef, Title, about
 from commands.log.batch import Later, Tx
+from commands.planning.links import settle_subtasks
+from commands.planning.paths import Overlap, Paths, named, overlaps
 from commands.tasks.shared import WORK, OnTask, load, new_lease, panel, thread_of, waiting_on
+from domain.planning.tags import Tag, tags_of
 from domain.refusals import Refusal, listed
 from domain.tasks.events import TaskClaimed
 from domain.tasks.holding import Ask, may_claim, refusal
 from domain.tasks.state import Task
 from domain.threads import Thread
+from projections.planning.outline import ROWS, TREE, Outline
 from projections.reader import Reply
 from projections.tasks.packet import Packet, packet, texts_in, visible
 from projections.tasks.rows import CANDIDATES, CLAIMABLE, HELD_UNTIL, WAITING, urgency
@@ -30,6 +34,7 @@ Session = Annotated[SessionRef, about("Your session's id.")]
 
 class Claimed(Packet):
     attempt: str = ""
+    overlaps: list[Overlap] | msgspec.UnsetType = msgspec.UNSET
 
 
 class NothingToClaim(Reply):
@@ -44,10 +49,21 @@ class NothingToClaim(Reply):
 def _claimed(tx: Tx, task: Task) -> Claimed:
     assert task.hold
     reviewers, thread = panel(tx, task), visible(thread_of(tx, task), tx.caller)
-    texts = tx.texts(texts_in(task, thread, reviewers.project), PACKET_CUT)
-    reply = packet(Claimed, thread.leased(task), thread, [], reviewers, texts, tx.now)
+    outline = _outline(tx, task, thread)
+    texts = tx.texts(texts_in(task, thread, reviewers.project, outline), PACKET_CUT)
+    reply = packet(Claimed, thread.leased(task), thread, [], reviewers, texts, tx.now, outline)
+    if task.paths:
+        reply.overlaps = overlaps(tx, task)
     reply.attempt, reply.position = task.hold.attempt, tx.position
     return reply
+
+
+def _outline(tx: Tx, task: Task, thread: Thread) -> Outline:
+    tags = [tag.id for tag in tx.known_all(Tag, ids) if tag.exists] if (ids := tags_of(task)) else []
+    if thread.subtasks is None:
+        return Outline(tags)
+    settle_subtasks(tx)
+    return Outline(tags, tx.ask(TREE, task.id, ROWS))
 
 
 def _keep(reply: Claimed | NothingToClaim) -> object:
@@ -83,13 +99,14 @@ def _still_nothing(tx: Tx, first: NothingToClaim) -> NothingToClaim:
 def _claim(tx: Tx, task: Task, ask: Ask, args: "Claim | ClaimNext", takeover: bool = False) -> Claimed:
     replaces = may_claim(task, ask, waiting_on(tx, task), takeover=takeover, session_ref=args.session_ref)
     attempt, label = "att_" + secrets.token_hex(8), tx.optional_text(args.agent)
-    event = TaskClaimed(attempt, new_lease(tx, task), label, args.session_ref, replaces)
+    event = TaskClaimed(attempt, new_lease(tx, task), label, args.session_ref, replaces, named(tx, args.paths))
     return _claimed(tx, tx.emit(task, event, task.project))
 
 
 class Claim(OnTask):
     agent: Label | None = None
     session_ref: Session | None = None
+    paths: Paths | None = None
     takeover: Annotated[bool, about("Replace your own lost attempt; repeat its session_ref.")] = False
 
 
@@ -104,6 +121,7 @@ class ClaimNext(Command):
     project: ProjectKey | None = None
     agent: Label | None = None
     session_ref: Session | None = None
+    paths: Paths | None = None
 
 
 @command("task_claim_next", WORK, positional=("project",), replay=Replay(_keep, _restore))

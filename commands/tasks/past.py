@@ -14,15 +14,19 @@ from domain.access import Caller
 from domain.agents import Agent
 from domain.events import State
 from domain.people import Person
+from domain.planning.tags import Tag, tags_of
 from domain.projects import Project
 from domain.refusals import Refusal, invalid
 from domain.tasks.state import Stage, Task, project_of
 from domain.threads import Thread
 from projections.people import EVERYONE, reviewers_among
+from projections.planning.outline import FULL_ROWS, ROWS, SubtaskRow
+from projections.planning.rows import EVER_UNDER
 from projections.reader import Page, Reader
 from projections.tasks import board as view
 from projections.tasks.packet import Found, Packet, packet_of
 from projections.tasks.past import Past, closed_by, counts, locate, placed
+from projections.tasks.rows import rank_of
 
 S = TypeVar("S", bound=State)
 
@@ -59,6 +63,20 @@ async def _tasks(reader: Reader, past: Past, keys: Sequence[str]) -> list[tuple[
     ]
 
 
+async def _tags(reader: Reader, past: Past, tasks: Iterable[Task]) -> set[str]:
+    ids = {id for task in tasks for id in tags_of(task)}
+    return {tag.id for tag in await _states(reader, past, Tag, ids) if tag.exists}
+
+
+async def _subtasks(reader: Reader, past: Past, key: str, most: int) -> list[SubtaskRow]:
+    """Its own, and none below them."""
+    tasks = await _states(reader, past, Task, await reader.ask(EVER_UNDER, key, past.position, FULL_ROWS))
+    under = sorted((task for task in tasks if task.parent == key), key=lambda task: rank_of(task, task.since_position))
+    return [
+        SubtaskRow(task.id, key, task.stage, task.hold.by if task.hold else None, task.title) for task in under[:most]
+    ]
+
+
 async def packet(reader: Reader, key: str, as_of: str, *, full: bool) -> Packet:
     past = await locate(reader, _parse(as_of))
     if not (tasks := await _tasks(reader, past, [key])):
@@ -68,8 +86,10 @@ async def packet(reader: Reader, key: str, as_of: str, *, full: bool) -> Packet:
     [project] = await _states(reader, past, Project, [project_of(key)])
     agents = await _states(reader, past, Agent, task.agents)
     people = await _states(reader, past, Person, await reader.ask(EVERYONE))
-    found = Found(task, thread, project, waiting_on, agents, reviewers_among(people, project.id))
-    reply = await packet_of(reader, found, past.now, full=full)
+    tags = list(await _tags(reader, past, [task]))
+    found = Found(task, thread, project, waiting_on, agents, reviewers_among(people, project.id), tags)
+    tree = await _subtasks(reader, past, key, FULL_ROWS if full else ROWS) if thread.subtasks else []
+    reply = await packet_of(reader, found, tree, past.now, full=full)
     reply.position = past.position
     return reply
 
@@ -90,7 +110,8 @@ async def board(
     while True:
         found = await placed(reader, past.position, projects, stages, holder, after, most)
         tasks = await _tasks(reader, past, [each.key for each in found])
-        cards = (_card(reader.caller, past, each.rank, *task) for each, task in zip(found, tasks, strict=True))
+        tags = await _tags(reader, past, (task for task, *_ in tasks))
+        cards = (_card(reader.caller, past, each.rank, tags, *task) for each, task in zip(found, tasks, strict=True))
         rows += (card for card in cards if claimable in (None, card.claimable))
         if len(rows) >= page.fetch or len(found) < most:
             break
@@ -105,7 +126,9 @@ async def board(
     return reply
 
 
-def _card(caller: Caller, past: Past, rank: int, task: Task, thread: Thread, waiting_on: list[str]) -> view.CardRow:
+def _card(
+    caller: Caller, past: Past, rank: int, tags: set[str], task: Task, thread: Thread, waiting_on: list[str]
+) -> view.CardRow:
     task = thread.leased(task)
     holder, assignee = task.hold.by if task.hold else None, task.assignee or ""
     lapsed = task.stale(past.now) and (task.stage != "review" or holder == caller.handle)
@@ -123,4 +146,9 @@ def _card(caller: Caller, past: Past, rank: int, task: Task, thread: Thread, wai
         task.lease_until,
         free and assignee in ("", *caller.names),
         sorted(waiting_on)[: view.MOST_WAITS],
+        task.parent,
+        [id for id in tags_of(task) if id in tags],
+        task.due,
+        thread.ticked,
+        thread.subtasks,
     )

@@ -1,11 +1,14 @@
 """What a holder does between claiming and submitting, and changes of hands."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from commands.action import command
+import msgspec
+
+from commands.action import Replay, command
 from commands.fields import Branch, Handle, Prose, SessionRef, about
 from commands.log.batch import Later, Tx
 from commands.planning.links import require_subtasks_closed
+from commands.planning.paths import Overlap, Paths, named, overlaps
 from commands.tasks.shared import (
     WORK,
     Attempt,
@@ -39,10 +42,27 @@ class Checkpoint(OnTask):
     attempt: HoldersAttempt | None = None
     branch: Branch | None = None
     session_ref: SessionRef | None = None
+    paths: Paths | None = None
 
 
-@command("task_checkpoint", WORK, positional=("task", "checkpoint"))
-def checkpoint(tx: Tx, args: Checkpoint) -> Moved:
+class Checkpointed(Moved):
+    overlaps: list[Overlap] | msgspec.UnsetType = msgspec.UNSET
+
+
+def _keep(reply: Checkpointed) -> object:
+    """Paths can be erased, so a receipt holds none."""
+    return msgspec.structs.replace(reply, overlaps=[]) if reply.overlaps else reply
+
+
+def _restore(tx: Tx, kept: Any) -> Checkpointed:
+    reply = msgspec.convert(kept, Checkpointed)
+    if reply.overlaps is not msgspec.UNSET:
+        reply.overlaps = overlaps(tx, tx.known(Task, reply.task))
+    return reply
+
+
+@command("task_checkpoint", WORK, positional=("task", "checkpoint"), replay=Replay(_keep, _restore))
+def checkpoint(tx: Tx, args: Checkpoint) -> Checkpointed:
     """Save your progress and renew your lease. In review, it withdraws the submission."""
     task, ask = load(tx, args)
     holding.require_holder(task, ask)
@@ -51,7 +71,10 @@ def checkpoint(tx: Tx, args: Checkpoint) -> Moved:
         tx.text(args.next_step),
         tx.optional_text(args.branch),
     )
-    return move(tx, task, TaskCheckpointed(new_lease(tx, task), saved, next_step, branch, args.session_ref))
+    event = TaskCheckpointed(new_lease(tx, task), saved, next_step, branch, args.session_ref, named(tx, args.paths))
+    task = tx.emit(task, event, task.project)
+    warnings = overlaps(tx, task) if args.paths else msgspec.UNSET
+    return Checkpointed(task.id, task.version, task.stage, event.lease_until, warnings)
 
 
 class SetState(OnTask):

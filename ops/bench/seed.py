@@ -86,6 +86,25 @@ async def _seed(url: str, tasks: int, events: int, progress: Callable[[Seeded], 
     return made
 
 
+def backlog(url: str, tasks: int) -> Seeded:
+    """Add a team whose tasks are all ready. Nine in ten wait on another, and are more urgent than those that do not."""
+    return uvloop.run(_backlog(url, tasks))
+
+
+async def _backlog(url: str, tasks: int) -> Seeded:
+    story = _Story(Seeded(team_id("bench", unique=True), tasks=tasks))
+    team, free = story.made.team, list[str]()
+    async with Gate(url).running() as gate:
+        for step in story.setting_up():
+            await gate.operate(team, step)
+        for first in range(0, tasks, _WAVE):
+            numbers = range(first, min(first + _WAVE, tasks))
+            waits_on = {n: free[n % len(free)] if free and n % 10 else None for n in numbers}
+            made = await asyncio.gather(*(gate.operate(team, partial(story.plan, *each)) for each in waits_on.items()))
+            free = [key for key, dependency in zip(made, waits_on.values(), strict=True) if not dependency]
+    return story.made
+
+
 class _Story:
     """A step may be run again, so its luck depends only on its task."""
 
@@ -145,6 +164,18 @@ class _Story:
         args = {"title": f"{title[:60]} {number}", "description": description, "criteria": criteria}
         who = luck.choice(("member", "other"))
         return _at(self.call(tx, who, "task_create", project=project, priority=luck.randint(0, 4), **args))
+
+    def plan(self, number: int, dependency: str | None, tx: Tx) -> str:
+        luck = Random(number)
+        title, description, criterion = luck.choices(self._sentences, k=3)
+        description += f" load_area{number % 50}_cache" + " 修复登录页面" * (number % 20 == 0)
+        args: dict[str, Any] = {"title": f"{title[:40]} {number}", "description": description, "criteria": [criterion]}
+        if dependency:
+            args |= {"project": dependency.rpartition("-")[0], "dependencies": [dependency], "priority": 1}
+        else:
+            [args["project"]] = luck.choices(list(PROJECTS), list(PROJECTS.values()))
+        key: str = self.call(tx, "member", "task_create", **args).task
+        return key
 
     def work(self, task: dict[str, Any], tx: Tx) -> dict[str, Any] | None:
         """Returns the task if it is now in review."""

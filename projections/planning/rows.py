@@ -1,7 +1,7 @@
 """The planning views' rows, and what the writer asks of them."""
 
 from collections.abc import Iterator
-from datetime import date
+from datetime import date, datetime
 
 from msgspec import Struct
 
@@ -112,4 +112,28 @@ ABOVE: Lookup[list[Above]] = Lookup(
 OPEN_SUBTASKS = keys(
     """SELECT key FROM (SELECT key, stage FROM views.tasks WHERE team = %(team)s AND parent = arg ->> 0
                         ORDER BY rank LIMIT 6) first WHERE stage NOT IN ('done', 'cancelled')"""
+)
+# The tasks that had been a task's subtasks by a position.
+EVER_UNDER = keys(
+    """SELECT DISTINCT task FROM (
+           SELECT data ->> 'task' AS task FROM crewlog.events
+           WHERE team = %(team)s AND stream = 'thread:' || (arg ->> 0) AND type || '' = 'subtasks.changed'
+             AND position + 0 <= (arg ->> 1)::bigint
+           ORDER BY version DESC LIMIT 2 * (arg ->> 2)::int) latest"""
+)
+
+
+class Touching(Struct, array_like=True):
+    task: str
+    holder: str
+    until: datetime
+    paths: Text
+
+
+MOST_COMPARED = 100
+TOUCHING: Lookup[list[Touching]] = Lookup(
+    list[Touching],
+    f"""ARRAY(SELECT json_build_array(key, holder, lease_until, paths) FROM views.tasks
+              WHERE team = %(team)s AND project = arg ->> 0 AND paths IS NOT NULL
+              ORDER BY lease_until DESC LIMIT {MOST_COMPARED})""",
 )

@@ -1,18 +1,21 @@
 """The board."""
 
-from datetime import datetime
+from datetime import date, datetime
 
 from msgspec import Struct
 
+from domain.planning.plans import Progress
+from domain.planning.tags import names_among, tag_id
 from domain.tasks.state import HELD, STAGES, Stage
 from domain.text import Text
+from projections.planning.outline import TAGS_ON
 from projections.reader import Page, Reader, View
 from projections.text import Said
 
 MOST_WAITS = 5
 
 
-class Card(Struct):
+class Card(Struct, omit_defaults=True):
     task: str
     version: int
     state: Stage
@@ -26,6 +29,20 @@ class Card(Struct):
     parked: bool
     claimable: bool
     waiting_on: list[str]
+    parent: str | None = None
+    labels: list[str] = []
+    milestone: str | None = None
+    due: date | None = None
+    checklist_progress: Progress | None = None
+    subtask_progress: Progress | None = None
+
+
+class Shelf(Struct, frozen=True):
+    """The part of the board that planning picks out."""
+
+    milestone: str | None = None
+    label: str | None = None
+    archived: bool = False
 
 
 class Board(View):
@@ -47,6 +64,11 @@ class CardRow(Struct):
     lease_until: datetime | None
     claimable: bool
     waiting_on: list[str]
+    parent: str | None
+    tags: list[str]
+    due: date | None
+    ticked: Progress | None
+    subtasks: Progress | None
 
     @property
     def parked(self) -> bool:
@@ -62,25 +84,39 @@ _CLAIMABLE = """CASE WHEN assignee <> ALL(%(names)s) THEN false
                      WHEN c.stage = 'ready' THEN NOT c.waiting
                      ELSE coalesce(lease_until <= %(now)s AND (c.stage <> 'review' OR holder = %(me)s), false) END"""
 
+_ALL = "views.tasks WHERE team = %(team)s AND project = p.project AND stage = c.stage"
+# From the tag's own index, which has the same order. A second tag is checked task by task.
+_TAGGED = """(SELECT task, rank FROM views.tagged
+              WHERE team = %(team)s AND tag = p.project || %(tag)s AND stage = c.stage
+                AND (SELECT present FROM views.tags WHERE team = %(team)s AND tag = p.project || %(tag)s)) g,
+             LATERAL (SELECT key, version, stage, title, priority, holder, assignee, attempt, lease_until, parent, doc,
+                             waiting, archived
+                      FROM views.tasks WHERE team = %(team)s AND key = g.task LIMIT 1) one
+             WHERE (%(also)s::text IS NULL OR p.project || %(also)s = ANY({}))""".format(TAGS_ON.format(task="one.key"))
+
+
 # The index is in rank order within one project, stage and `waiting`, so a page reads a page of each and merges.
-_CARDS = f"""
-    SELECT page.*, ARRAY(SELECT dependency FROM views.waits WHERE team = %(team)s AND task = page.key
-                         ORDER BY dependency LIMIT {MOST_WAITS}) AS waiting_on,
-           (SELECT doc -> 'status' -> 'status' FROM views.threads
-            WHERE team = %(team)s AND task = page.key AND page.attempt IS NOT NULL
-              AND (doc -> 'status' ->> 'attempt_number')::int = page.attempt) AS status
+def _cards(source: str) -> str:
+    return f"""
+    SELECT key, rank, version, stage, title, priority, holder, assignee, lease_until, claimable, parent,
+           page.doc -> 'due' AS due, {TAGS_ON.format(task="page.key")} AS tags,
+           ARRAY(SELECT dependency FROM views.waits WHERE team = %(team)s AND task = page.key
+                 ORDER BY dependency LIMIT {MOST_WAITS}) AS waiting_on,
+           CASE WHEN (thread.status ->> 'attempt_number')::int = page.attempt THEN thread.status -> 'status' END
+               AS status, thread.ticked, thread.subtasks
     FROM (
         SELECT t.* FROM unnest(%(projects)s::text[]) AS p (project),
                         unnest(%(stages)s::text[], %(waits)s::bool[]) AS c (stage, waiting), LATERAL (
-            SELECT key, rank, version, stage, title, priority, holder, assignee, attempt, lease_until,
+            SELECT key, rank, version, stage, title, priority, holder, assignee, attempt, lease_until, parent, doc,
                    {_CLAIMABLE} AS claimable
-            FROM views.tasks
-            WHERE team = %(team)s AND project = p.project AND stage = c.stage AND waiting = c.waiting
-              AND NOT archived AND rank > %(after)s
+            FROM {source} AND waiting = c.waiting AND archived = %(archived)s AND rank > %(after)s
               AND (%(holder)s::text IS NULL OR holder = %(holder)s)
               AND (%(claimable)s::bool IS NULL OR {_CLAIMABLE} = %(claimable)s)
             ORDER BY rank LIMIT %(fetch)s) t
         ORDER BY rank LIMIT %(fetch)s) page
+    LEFT JOIN LATERAL (
+        SELECT parts.* FROM views.threads, json_to_record(doc) AS parts (status json, ticked json, subtasks json)
+        WHERE team = %(team)s AND task = page.key LIMIT 1) thread ON true
     ORDER BY rank"""
 
 
@@ -102,11 +138,17 @@ async def board(
     claimable: bool | None,
     holder: str | None,
     page: Page,
+    shelf: Shelf,
 ) -> Board:
     projects, columns = await reader.projects(project), columns_for(state, claimable, holder)
+    milestone = shelf.milestone and tag_id("", "milestone", shelf.milestone)
+    label = shelf.label and tag_id("", "label", shelf.label)
     found = await reader.rows(
         CardRow,
-        _CARDS,
+        _cards(_TAGGED if milestone or label else _ALL),
+        tag=milestone or label,
+        also=milestone and label,
+        archived=shelf.archived,
         projects=projects,
         stages=[stage for stage, _ in columns],
         waits=[waiting for _, waiting in columns],
@@ -119,7 +161,7 @@ async def board(
     )
     counted = await reader.rows(
         Count,
-        """SELECT stage, sum(tasks) AS tasks FROM views.task_counts
+        f"""SELECT stage, sum({"archived" if shelf.archived else "tasks - archived"}) AS tasks FROM views.task_counts
            WHERE team = %(team)s AND project = ANY(%(projects)s) GROUP BY stage""",
         projects=projects,
     )
@@ -143,6 +185,12 @@ async def board_of(reader: Reader, found: list[CardRow], counted: list[Count], n
             row.parked,
             row.claimable,
             row.waiting_on,
+            row.parent,
+            names_among(row.tags, "label"),
+            next(iter(names_among(row.tags, "milestone")), None),
+            row.due,
+            row.ticked,
+            row.subtasks,
         )
         for row in found
     ]

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from domain.access import task_not_found
+from domain.tasks.state import EDITABLE
 from domain.text import Text
 from projections.reader import Page, Reader, View
 from projections.text import Said
@@ -23,6 +24,7 @@ class Step(Struct):
     owner: str | None
     assignee: str | None
     why: str | None
+    changed: list[str]  # by an edit
 
 
 class History(View):
@@ -55,15 +57,20 @@ class _StepRow(Struct):
     actor: str
     on_behalf_of: str | None
     data: _Told
+    changed: list[str]
 
 
 async def history(reader: Reader, task: str, page: Page) -> History:
     found = await reader.rows(
         _StepRow,
-        """SELECT position, version, type, at, actor, on_behalf_of, data FROM crewlog.events
+        """SELECT position, version, type, at, actor, on_behalf_of, data,
+                  ARRAY(SELECT name FROM unnest(%(editable)s::text[]) AS name WHERE type = 'task.edited'
+                          AND (data -> name IS NOT NULL OR (data -> 'cleared')::jsonb ? name)) AS changed
+           FROM crewlog.events
            WHERE team = %(team)s AND stream = 'task:' || %(task)s AND version < %(before)s::bigint
            ORDER BY version DESC LIMIT %(fetch)s""",
         task=task,
+        editable=list(EDITABLE),
         before=page.before,
         fetch=page.fetch,
     )
@@ -84,6 +91,7 @@ async def history(reader: Reader, task: str, page: Page) -> History:
             row.data.owner,
             row.data.assignee,
             row.data.why or row.data.replaces or row.data.basis,
+            row.changed,
         )
         for row in found
     ]

@@ -1,7 +1,7 @@
 """The packet: all that someone needs to carry a task on, or to review it."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal, TypeVar
 
 from msgspec import Struct
@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from domain.access import Caller, task_not_found
 from domain.agents import Agent
+from domain.planning.plans import Progress
+from domain.planning.tags import names_among
 from domain.projects import Project
 from domain.tasks.events import Evidence
 from domain.tasks.review import Panel
@@ -17,6 +19,17 @@ from domain.text import Text
 from domain.threads import Thread
 from projections.lookups import Lookup
 from projections.people import REVIEWERS, Reviewers
+from projections.planning.outline import (
+    FULL_ROWS,
+    PLAN_CUT,
+    ROWS,
+    TAGS_ON,
+    TREE,
+    ChecklistItem,
+    Outline,
+    Subtask,
+    SubtaskRow,
+)
 from projections.reader import Reader, View
 from projections.talk.questions import Asked, asked, texts_of
 from projections.text import PACKET_CUT, Said, Texts
@@ -81,6 +94,17 @@ class Packet(View):
     comments: list[Said]
     comment_count: int
     questions: list[Asked]
+    parent: str | None
+    labels: list[str]
+    milestone: str | None
+    due: date | None
+    archived: bool
+    paths: list[str]
+    plan: Said | None
+    checklist: list[ChecklistItem]
+    checklist_progress: Progress | None
+    subtasks: list[Subtask]
+    subtask_progress: Progress | None
 
 
 P = TypeVar("P", bound=Packet)
@@ -93,7 +117,8 @@ def visible(thread: Thread, caller: Caller) -> Thread:
     return thread
 
 
-def texts_in(task: Task, thread: Thread, project: Project) -> Iterator[Text | None]:
+def texts_in(task: Task, thread: Thread, project: Project, outline: Outline) -> Iterator[Text | None]:
+    yield from (task.paths, *outline.texts(thread))
     yield from (thread.status_of(task), *thread.comments)
     for question in (*thread.answered, *thread.open_questions):
         yield from texts_of(question)
@@ -117,7 +142,14 @@ def past_attempts(task: Task, texts: Texts) -> list[PastAttempt]:
 
 
 def packet(
-    shape: type[P], task: Task, thread: Thread, waiting_on: Sequence[str], panel: Panel, texts: Texts, now: datetime
+    shape: type[P],
+    task: Task,
+    thread: Thread,
+    waiting_on: Sequence[str],
+    panel: Panel,
+    texts: Texts,
+    now: datetime,
+    outline: Outline,
 ) -> P:
     said, hold, submission = texts.said, task.hold, task.submission
     talk = texts.within(TALK_CUT)
@@ -158,6 +190,17 @@ def packet(
         comments=[talk.said(comment) for comment in thread.comments],
         comment_count=thread.comment_count,
         questions=[asked(question, talk) for question in (*thread.answered, *thread.open_questions)],
+        parent=task.parent,
+        labels=names_among(outline.tags, "label") if outline.tags else [],
+        milestone=next(iter(names_among(outline.tags, "milestone")), None) if outline.tags else None,
+        due=task.due,
+        archived=thread.archived,
+        paths=(texts.plain(task.paths) or "").split(),
+        plan=texts.within(PLAN_CUT).said(thread.plan) if thread.plan else None,
+        checklist=outline.checklist(thread, texts) if thread.checklist else [],
+        checklist_progress=thread.ticked,
+        subtasks=outline.subtasks(task.id, texts) if outline.tree else [],
+        subtask_progress=thread.subtasks,
     )
 
 
@@ -168,6 +211,7 @@ class Found(Struct, array_like=True):
     waiting_on: list[str]
     agents: list[Agent]
     reviewers: Reviewers
+    tags: list[str]
 
 
 _TASK: Lookup[Found | None] = Lookup(
@@ -179,7 +223,8 @@ _TASK: Lookup[Found | None] = Lookup(
             ARRAY(SELECT dependency FROM views.waits WHERE team = t.team AND task = t.key),
             ARRAY(SELECT doc FROM views.agents WHERE team = t.team
                   AND handle = ANY(ARRAY(SELECT json_array_elements_text(t.doc -> 'agents')))),
-            {REVIEWERS.sql})
+            {REVIEWERS.sql},
+            {TAGS_ON.format(task="t.key")})
         FROM views.tasks t WHERE t.team = %(team)s AND t.key = arg ->> 1""",
 )
 
@@ -188,16 +233,18 @@ async def read_packet(reader: Reader, project: str, key: str, *, full: bool) -> 
     found = await reader.ask(_TASK, project, key)
     if found is None:
         raise task_not_found(key)
-    return await packet_of(reader, found, reader.now, full=full)
+    tree = await reader.ask(TREE, key, FULL_ROWS if full else ROWS) if found.thread and found.thread.subtasks else []
+    return await packet_of(reader, found, tree, reader.now, full=full)
 
 
-async def packet_of(reader: Reader, found: Found, now: datetime, *, full: bool) -> Packet:
+async def packet_of(reader: Reader, found: Found, tree: list[SubtaskRow], now: datetime, *, full: bool) -> Packet:
     thread = visible(found.thread or Thread.blank(found.task.id), reader.caller)
     task, reviewers = thread.leased(found.task), found.reviewers
     panel = Panel(found.project, reviewers.maintainers, reviewers.sole_person, found.agents)
-    texts = await reader.texts(texts_in(task, thread, found.project), None if full else PACKET_CUT, dated=True)
+    outline = Outline(found.tags, tree, full)
+    texts = await reader.texts(texts_in(task, thread, found.project, outline), None if full else PACKET_CUT, dated=True)
     waiting_on = [dependency for dependency in task.dependencies if dependency in found.waiting_on]
-    reply = packet(Packet, task, thread, waiting_on, panel, texts, now)
+    reply = packet(Packet, task, thread, waiting_on, panel, texts, now, outline)
     if reader.caller.agent:
         reply.session_ref = None  # with it, any session that shares the holder's token could take the task over
     return reply

@@ -35,6 +35,7 @@ class TaskRow(Row):
     since: datetime
     since_position: int
     parent: str | None
+    paths: Text | None
     doc: Task
 
 
@@ -91,6 +92,7 @@ def project(change: Change, task: Task) -> Iterator[Row]:
         task.since,
         task.since_position,
         task.parent,
+        task.paths,
         task,
     )
     for dependency in waiting_on:

@@ -38,6 +38,8 @@ def test_a_caller_is_listed_only_what_it_may_use(crew):
         "ability_history",
         "ability_request",
         "approval_wait",
+        "roadmap",
+        "search",
     }
     assert listed(crew.ana) == listed(crew.bot)
     agents_only = {name for name, action in CATALOG.items() if action.plan}

@@ -97,3 +97,10 @@ def lapsed_cards(crew):
 def sql_logins(crew):
     for change in (lambda tx: grant(tx, "grafana", "sample_login", rotate=False), lambda tx: revoke(tx, "grafana")):
         crew.server.wait(crew.server.gate.operate(crew.team, change))
+
+
+@step
+def planning(crew):
+    crew.agent("patient", crew.ana)
+    assigned = crew.ana.task_assign(**at(crew.task()), assignee="patient")
+    crew.ana.task_edit(**at(assigned), dependencies=[crew.task()["task"]])

@@ -33,6 +33,7 @@ async def task(visit: Visit) -> Context:
         "drawing": lay_out(graph),
         "history": history,
         "force": force,
+        "tags": await visit.ask("roadmap", project=packet.project, limit=200) if "edit" in visit.rehearsals else None,
         "runs": await _runs(visit, packet),
         "teammates": await teammates(visit) if "assign" in visit.rehearsals else [],
     }
@@ -81,3 +82,4 @@ def _rehearse_buttons(visit: Visit, packet: Packet, force: bool) -> None:
         visit.rehearse("release", "task_release", **at, force=force)
     if packet.state in ("ready", *HELD):
         visit.rehearse("cancel", "task_state", **at, state="cancelled")
+        visit.rehearse("edit", "task_edit", **at)

@@ -1,6 +1,8 @@
 -- Subtasks, labels, milestones, edited dependencies and the archive.
 
-ALTER TABLE views.tasks ADD COLUMN parent text COLLATE "C", ADD COLUMN archived boolean NOT NULL DEFAULT false;
+ALTER TABLE views.tasks ADD COLUMN parent text COLLATE "C", ADD COLUMN archived boolean NOT NULL DEFAULT false,
+    ADD COLUMN paths json; -- that its holder will touch
+CREATE INDEX tasks_touching ON views.tasks (team, project, lease_until) WHERE paths IS NOT NULL;
 CREATE INDEX tasks_by_parent ON views.tasks (team, parent, rank) WHERE parent IS NOT NULL;
 DROP INDEX views.tasks_by_column;
 CREATE INDEX tasks_by_column ON views.tasks (team, project, stage, waiting, archived, rank);

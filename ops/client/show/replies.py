@@ -7,7 +7,7 @@ import click
 
 from ops.client.failure import Failure
 from ops.client.manifest import Json, actions
-from ops.client.show import talk, views
+from ops.client.show import planning, talk, views
 from ops.client.show.generic import show_fields, without
 from ops.client.show.screen import Screen
 from ops.client.show.values import HIDDEN, cell, is_empty, label, lines_of
@@ -18,6 +18,8 @@ _VIEWS = {
     "audit": views.audit,
     "action_find": views.found_actions,
     "whose_turn": views.whose_turn,
+    "roadmap": planning.roadmap,
+    "search": planning.search,
     "wakes": views.wakes,
     "comments": talk.comments,
     "chat_read": talk.chat,

@@ -1,7 +1,7 @@
 """Layouts for the replies that people read most. Fields that they do not know are still shown."""
 
 from ops.client.manifest import Json
-from ops.client.show import talk
+from ops.client.show import planning, talk
 from ops.client.show.generic import show_fields, show_items, without
 from ops.client.show.screen import Screen
 from ops.client.show.values import cell, is_empty, is_said
@@ -25,7 +25,7 @@ def _card(task: Json) -> Json:
     waits = task["waiting_on"] and f"waits on {cell(task['waiting_on'])}"
     card = {"task": task["task"], "state": _state(task), "pri": task["priority"], "holder": task["holder"]}
     rest = without(task, *card, "priority", "version", "lease_until", "stale", "parked", "claimable", "waiting_on")
-    return card | {"note": waits or None} | rest
+    return card | {"note": waits or None, "progress": planning.progress_on(task)} | without(rest, *planning.IN_PACKET)
 
 
 def _state(task: Json) -> str:
@@ -74,11 +74,16 @@ def packet(screen: Screen, reply: Json) -> None:
     screen.line(f"{screen.styled(cell(reply['task']), bold=True)}  {state}  version {version}")
     known = ("task", "project", "state", "stale", "parked", "version", "criteria", "evidence", "attempts")
     rest = without(reply, *known, "missing_criteria", "failing_criteria", "comments", "comment_count", "questions")
-    rest = {name: value for name, value in rest.items() if not is_empty(value) and value is not False}
+    rest = {
+        name: value
+        for name, value in without(rest, *planning.IN_PACKET).items()
+        if not is_empty(value) and value is not False
+    }
     screen.block(screen.styled("Title", bold=True), rest.pop("title"))
     screen.gap()
     show_fields(screen, rest)
     _criteria(screen, reply)
+    planning.outline(screen, reply)
     _conversation(screen, reply)
     if reply["attempts"]:
         screen.heading("Attempts")

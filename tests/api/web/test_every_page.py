@@ -14,7 +14,7 @@ from tests.support.crew import Client, Crew
 
 MARKUP = """"'></textarea></title><xss onx=1 data-xss>{{7*7}} ![i](https://evil.test/i) [a](javascript:x)"""
 PARAMETERS = """project state holder claimable cursor task actor type rule since until token_id
-    days channel to next code as_of"""
+    days channel to next code as_of query kind label milestone archived parent"""
 ODD = [MARKUP, "\0", b"\xff", "-1", "9" * 30, "9999-12-31T23:59", "x" * 5000]
 
 every_page = pytest.mark.parametrize("path", [page.path for page in all_pages()])
@@ -30,6 +30,7 @@ def variants(team):
         "/tasks/{task:str}": [f"/tasks/{task}" for name, task in tasks.items() if name not in ("stale", "waiting")],
         "/abilities/{agent:str}": ["/abilities/atlas"],
         "/approvals/{approval:str}": [f"/approvals/{card}" for card in team.cards],
+        "/search": ["/search", "/search?query=xss"],
         "/tokens/{handle:str}": ["/tokens/ana"],
     }
 
@@ -69,6 +70,12 @@ def marked_team(server):
         crew.cards = [crew.envoy.outside_act(**act, text=text)["approval"] for text in ("Fixed", "Again")]
         crew.ana.approval_deny(approval=crew.cards[1], note="No")
         crew.bot.ability_request(connector="jira", reason="Tickets", project="WEB")
+        crew.ana.label_save(name="it's & so", description="A label")
+        crew.ana.milestone_save(name="v1", description="A milestone", due="2020-01-01")
+        mine = crew.tasks["mine"]
+        planned = crew.claimed(crew.ana, parent=mine, labels=["it's & so"], milestone="v1", due="2020-01-01")
+        crew.ana.task_plan(**planned, plan="A plan", checklist=[{"text": MARKUP}, {"text": "b", "parent": "1"}])
+        crew.tasks["planned"] = planned["task"]
     return crew
 
 

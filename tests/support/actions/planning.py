@@ -23,7 +23,15 @@ def _saved(crew, me):
     return {**WEB, "name": name(), "description": words()}
 
 
+def _plan(crew, me):
+    held = crew.claimed(me)
+    return {"task": held["task"], "attempt": held["attempt"], "plan": words(), "checklist": [{"text": words()}]}
+
+
 CASES = {
+    "task_plan": Case("work", _plan),
+    "roadmap": Case("view", lambda crew, me: WEB),
+    "search": Case("view", lambda crew, me: {**WEB, "query": "works"}),
     "task_edit": Case("work", _edit),
     "task_archive": Case("own", lambda crew, me: at(crew.ana.task_state(**at(crew.task()), state="cancelled"))),
     "label_save": Case("plan", _saved),

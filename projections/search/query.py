@@ -65,8 +65,8 @@ _COLUMNS = "kind, id, position, words"
 def _sample(name: str, unless: str = "false") -> str:
     """Matches from the index. It is spared when the recent ones are enough, which is when it would be slowest."""
     return f"""{name} AS MATERIALIZED (
-        SELECT {_COLUMNS} FROM views.search WHERE words @@ (%({name})s::tsquery && %(within)s::tsquery)
-          AND %({name})s <> '' AND NOT {unless} LIMIT {SAMPLE})"""
+        SELECT {_COLUMNS} FROM views.search WHERE words @@ (%({name})s::tsquery && %(around)s::tsquery)
+          AND (words @@ %(within)s::tsquery) IS TRUE AND %({name})s <> '' AND NOT {unless} LIMIT {SAMPLE})"""
 
 
 _FOUND = f"""
@@ -78,7 +78,7 @@ _FOUND = f"""
          {_sample("in_title")},
          {_sample("exactly")},
          keyed AS (SELECT {_COLUMNS} FROM views.search WHERE team = %(team)s AND kind = 'task' AND id = ANY(%(keys)s)
-                     AND words @@ %(within)s::tsquery),
+                     AND (words @@ %(within)s::tsquery) IS TRUE),
          ranked AS (
              SELECT kind, id, row_number() OVER (
                         ORDER BY kind = 'task' AND id = ANY(%(keys)s) DESC, words @@ %(exactly)s::tsquery DESC,
@@ -106,10 +106,13 @@ async def search(reader: Reader, query: str, project: str | None, only: str | No
     if not (terms and kinds and projects):
         return Hits([], False, None)
     lexemes = [lexeme for term in terms for lexeme in (*term.whole, *term.parts)]
+    within = _joined("|", (f"@{reader.team}/{key}/{kind}" for key in projects for kind in kinds))
     rows = await reader.rows(
         _Row,
         _FOUND,
-        within=_joined("|", (f"@{reader.team}/{key}/{kind}" for key in projects for kind in kinds)),
+        within=within,
+        # The index is slow to merge many alternatives, so several projects are told apart row by row.
+        around=within if len(projects) == 1 else _joined("|", [f"@{reader.team}"]),
         anywhere=_every(terms),
         in_title=_every(terms, "^"),
         exactly=_every([_Term([], t.whole) if t.whole else t for t in terms]) if any(t.whole for t in terms) else "",

@@ -66,8 +66,8 @@ CREATE TABLE views.erasures (
     PRIMARY KEY (team, position)
 );
 
--- `words` also holds marks that no text can: ^word for a word of the title, @team/project/kind for who may find it,
--- and #team/position for where its texts are. So one index answers everything.
+-- `words` also holds marks that no text can: ^word for a word of the title, @team and @team/project/kind for who may
+-- find it, and #team/position for where its texts are. So one index answers everything.
 CREATE TABLE views.search (
     team     text COLLATE "C" NOT NULL,
     kind     text COLLATE "C" NOT NULL,
@@ -102,7 +102,7 @@ BEGIN
         RETURN;
     END IF;
     heading := CASE WHEN title IS NULL THEN '' ELSE setweight(crewlog.lexemes(title), 'A') END;
-    marks := marks || ('@' || d.team || '/' || d.project || '/' || d.kind)
+    marks := marks || ('@' || d.team) || ('@' || d.team || '/' || d.project || '/' || d.kind)
                    || ARRAY(SELECT '^' || word FROM unnest(tsvector_to_array(heading)) AS word);
     INSERT INTO views.search (team, kind, id, position, words)
     VALUES (d.team, d.kind, d.id, d.position, heading || crewlog.lexemes(coalesce(body, '')) || array_to_tsvector(marks))

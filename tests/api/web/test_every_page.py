@@ -70,8 +70,8 @@ def marked_team(server):
         crew.cards = [crew.envoy.outside_act(**act, text=text)["approval"] for text in ("Fixed", "Again")]
         crew.ana.approval_deny(approval=crew.cards[1], note="No")
         crew.bot.ability_request(connector="jira", reason="Tickets", project="WEB")
-        crew.ana.label_save(name="it's & so", description="A label")
-        crew.ana.milestone_save(name="v1", description="A milestone", due="2020-01-01")
+        crew.ana.label_save(project="WEB", name="it's & so", description="A label")
+        crew.ana.milestone_save(project="WEB", name="v1", description="A milestone", due="2020-01-01")
         mine = crew.tasks["mine"]
         planned = crew.claimed(crew.ana, parent=mine, labels=["it's & so"], milestone="v1", due="2020-01-01")
         crew.ana.task_plan(**planned, plan="A plan", checklist=[{"text": MARKUP}, {"text": "b", "parent": "1"}])

@@ -64,9 +64,10 @@ def test_a_sample_verifies_restores_rebuilds_and_answers(cluster, tmp_path, samp
         )
         assert [event["hash"] for event in walk(aud, "audit", "events", limit=200)][:-2] == [e["hash"] for e in events]
         created = [event for event in events if event["type"] == "task.created"]
-        assert len(walk(aud, "board", "tasks", limit=200)) == len(created)
+        shelves = [walk(aud, "board", "tasks", limit=200, archived=archived) for archived in (None, "true")]
+        assert sum(map(len, shelves)) == len(created)
         for event in created:
-            assert aud.task_get(task=event["subject"])["title"]["text"] == "".join(
+            assert aud.task_get(task=event["subject"], as_of=event["position"])["title"]["text"] == "".join(
                 t["text"] for t in event["texts"][:1]
             )
         for action in QUERIES:

@@ -23,6 +23,7 @@ from commands.abilities import cards, decisions, queries
 from commands.action import Action, query
 from commands.connectors import manage, repository, tools, trackers
 from commands.fields import Input, Title, about
+from commands.lessons import learnings, notes, playbooks, reading
 from commands.log.batch import Reaction
 from commands.planning import edit, finding, links, plans, tags
 from commands.schemas import Schema, without
@@ -106,6 +107,10 @@ _FEATURES = (
     repository,
     tools,
     manage,
+    reading,
+    learnings,
+    playbooks,
+    notes,
     flow,
     audit,
     report,
@@ -135,4 +140,5 @@ REACTIONS: tuple[Reaction, ...] = (
     manage.disconnect_a_leaver,
     cards.judge_again,
     links.count_subtasks,
+    learnings.outdate,
 )

@@ -26,6 +26,12 @@ _KEY = "[A-Za-z][A-Za-z0-9_]{0,19}"
 _PROJECT = "a project key such as WEB: a letter, then up to 19 letters, digits or underscores"
 _HANDLE = "a handle: up to 40 letters, digits, dots, dashes or underscores, starting with a letter or digit"
 
+
+def numbered(letter: str, what: str) -> Meta:
+    """The id of something in a project that is not a task."""
+    return shaped(f"^{_KEY}-[{letter}{letter.lower()}][0-9]{{1,18}}$", f"{what}'s id, such as WEB-{letter}31", "upper")
+
+
 Title = Annotated[str, Meta(max_length=500, extra_json_schema=_TEXT)]
 Line = Annotated[str, Meta(max_length=200, extra_json_schema=_TEXT)]
 Prose = Annotated[str, Meta(max_length=100_000, extra_json_schema=_TEXT)]

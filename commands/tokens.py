@@ -73,10 +73,10 @@ class CreateToken(Command):
 )
 def create(tx: Tx, args: CreateToken) -> Minted:
     """Mint a token for an agent, or for yourself. It is shown once."""
-    caller, scopes = tx.caller, args.scopes
+    caller, scopes, handed_over = tx.caller, args.scopes, False
     if args.agent:
         agent = _agent_for(tx, args.agent, args)
-        scopes = scopes or list(agent.capabilities)
+        scopes, handed_over = scopes or list(agent.capabilities), agent.owner != caller.handle
     if args.team_wide and not caller.is_admin:
         raise Refusal("access.role", "Only an admin marks a token `team_wide`.", "Ask an admin to mint it.")
     if args.expires_at and args.expires_at <= tx.now:
@@ -91,6 +91,7 @@ def create(tx: Tx, args: CreateToken) -> Minted:
         expires_at=args.expires_at,
         team_wide=args.team_wide,
         mcp_as_person=args.mcp_as_person,
+        handed_over=handed_over,
     )
 
 

@@ -103,7 +103,7 @@ def refuse(tx: Tx, call: Call, refusal: Refusal) -> Refusal:
 
 def _repeat(tx: Tx, call: Call, receipt: _Receipt) -> Reply | Refusal:
     if receipt.fingerprint == _ERASED:
-        reason = "The write with this `idempotency_key` was made, and an admin has since erased its text."
+        reason = "The write with this `idempotency_key` was made, and its text has since been erased."
         return refuse(tx, call, Refusal("idempotency.mismatch", reason, "Do not send that text again."))
     first = Refusal(**receipt.refusal) if receipt.refusal else None
     same = receipt.fingerprint == call.fingerprint

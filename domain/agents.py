@@ -26,6 +26,10 @@ Scope = Literal[
     "outside:read",
     "outside:write",
     "alerts:write",
+    "lessons:read",
+    "lessons:write",
+    "notes:read",
+    "notes:write",
 ]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 WORKER: tuple[Scope, ...] = (
@@ -33,6 +37,10 @@ WORKER: tuple[Scope, ...] = (
     "chat:write",
     "comments:read",
     "comments:write",
+    "lessons:read",
+    "lessons:write",
+    "notes:read",
+    "notes:write",
     "questions:ask",
     "sessions:write",
     "tasks:read",
@@ -43,6 +51,7 @@ CHAT_RUN: tuple[Scope, ...] = (
     "chat:read",
     "chat:write",
     "comments:read",
+    "lessons:read",
     "outside:read",
     "outside:write",
     "sessions:write",

@@ -9,6 +9,9 @@ from domain.chat import Message
 from domain.connectors import Connector
 from domain.deeds import Deed, Linked
 from domain.events import Entry, Event, State
+from domain.lessons.learnings import Learning
+from domain.lessons.notes import Note
+from domain.lessons.playbooks import Playbook
 from domain.people import Person
 from domain.planning.tags import Tag
 from domain.projects import Project
@@ -37,6 +40,9 @@ KINDS: dict[str, type[State]] = {
         Alarm,
         Dismissal,
         Session,
+        Learning,
+        Playbook,
+        Note,
         Refused,
         Redaction,
         Auditor,

@@ -46,17 +46,19 @@ class Person(State, frozen=True):
     projects: dict[str, ProjectRole]
     name: Text | None = None
     signed_in: bool = False
+    joined: int = 0  # the position at which the handle became theirs
 
     @classmethod
     def begin(cls, entry: Entry) -> Self:
         if isinstance(entry.event, MemberAdded):
-            return cls(id=entry.id, role=entry.event.role, projects={}, name=entry.event.name)
+            return cls(id=entry.id, role=entry.event.role, projects={}, name=entry.event.name, joined=entry.position)
         raise Unfoldable(entry)
 
     def evolve(self, entry: Entry) -> Self:
         match event := entry.event:
             case MemberAdded() | MemberChanged():
-                return replace(self, role=event.role, name=event.name or self.name)
+                joined = self.joined if self.role else entry.position
+                return replace(self, role=event.role, name=event.name or self.name, joined=joined)
             case MemberSignedIn():
                 return replace(self, signed_in=True)
             case MemberRemoved():

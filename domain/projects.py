@@ -28,6 +28,12 @@ class ProjectUpdated(Event, frozen=True):
     repository: Text | None = None
 
 
+class GuidanceChanged(Event, frozen=True):
+    """A playbook has come, changed or gone."""
+
+    TOPIC = "project.guidance_changed"
+
+
 class Project(State, frozen=True):
     KIND = "project"
     name: Text
@@ -43,6 +49,8 @@ class Project(State, frozen=True):
         raise Unfoldable(entry)
 
     def evolve(self, entry: Entry) -> Self:
+        if isinstance(entry.event, GuidanceChanged):
+            return replace(self, guidance=self.guidance + 1)
         if isinstance(event := entry.event, ProjectUpdated):
             policy = event.review_policy or self.review_policy
             return replace(

@@ -58,6 +58,7 @@ class TokenCreated(Event, frozen=True, kw_only=True):
     mcp_as_person: bool = False
     parent: str | None = None  # the token that a link, a browser session or a run's token came from
     run: Run | None = None
+    handed_over: bool = False  # minted for someone else's agent
 
 
 class TokenRevoked(Event, frozen=True):

@@ -51,7 +51,7 @@ def entry(action: Action) -> manifest.Action:
 def _version_of(action: Action) -> Literal["task", "agent"] | None:
     takes = action.schema["properties"]
     # An approval must name the version that its approver read, not whichever is current.
-    if "version" not in takes or action.name.endswith("_approve"):
+    if "version" not in action.schema.get("required", ()) or action.name.endswith("_approve"):
         return None
     if "task" in takes:
         return "task"

@@ -5,6 +5,8 @@ from msgspec.json import Decoder
 
 from domain.access import PERSON, READER, Access, Caller, allows
 from domain.chat import participants
+from domain.lessons.learnings import LearningOutdated, LearningPublished, LearningUnshared
+from domain.lessons.privacy import confined_to
 from domain.planning.plans import PlanSaved, SubtasksChanged, TaskArchived
 from domain.sessions import WATCHER, may_see
 from domain.threads import LeaseRenewed, StatusSet
@@ -12,7 +14,9 @@ from projections.lookups import Connection
 
 _ACCESS_KINDS = ("person", "agent", "token")
 _SCOPE_OF = {"task": "tasks:read", "thread": "comments:read", "message": "chat:read", "tag": "tasks:read"}
+_SCOPE_OF |= {"learning": "lessons:read", "playbook": "lessons:read", "note": "notes:read"}
 _ON_THE_CARD = {event.TOPIC for event in (StatusSet, LeaseRenewed, PlanSaved, SubtasksChanged, TaskArchived)}
+_SHARING = (LearningPublished.TOPIC, LearningUnshared.TOPIC)
 AUDITS = Access(person_only=True, role="maintainer", team_roles=("auditor",))
 
 
@@ -68,6 +72,12 @@ class Audience:
         scope = _SCOPE_OF.get("task" if notice.type in _ON_THE_CARD else notice.kind)
         return scope is None or scope in self._scopes
 
+    def _keeps(self, notice: Notice) -> bool:
+        """Whether a change to a draft or a note is to one of the caller's own."""
+        person = self.caller.person
+        own = notice.person == person.id and notice.position > person.joined and not confined_to(self.caller)
+        return own and notice.type != LearningOutdated.TOPIC  # whose actor is whoever changed the task
+
     def hears(self, notice: Notice) -> bool:
         caller = self.caller
         role = caller.role_in(notice.project) if notice.project and self._reads else None
@@ -77,6 +87,8 @@ class Audience:
             return bool(role) and allows(caller, AUDITS, notice.project)
         if notice.kind == "session":
             return self._watches and may_see(caller, notice.project, notice.person)
+        if notice.kind in ("learning", "note") and notice.type not in _SHARING and not self._keeps(notice):
+            return False
         if notice.kind == "message" and (pair := participants(notice.subject)):
             run = caller.token.grant.run
             return (

@@ -10,6 +10,9 @@ from domain.chat import Message
 from domain.connectors import Connector
 from domain.deeds import Deed
 from domain.events import Change, State
+from domain.lessons.learnings import Learning
+from domain.lessons.notes import Note
+from domain.lessons.playbooks import Playbook
 from domain.people import Person
 from domain.planning.tags import Tag
 from domain.projects import Project
@@ -23,6 +26,8 @@ from domain.tokens import Token
 from domain.wakes import Wake
 from projections import agents, alerts, auditors, flow, people, projects, sessions, teams, tokens, wakes
 from projections.abilities import rows as abilities
+from projections.lessons import notes
+from projections.lessons import rows as lessons
 from projections.planning import rows as planning
 from projections.search import rows as search
 from projections.tables import Row
@@ -46,6 +51,9 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Alarm: [alerts.project_alarm],
     Dismissal: [alerts.project_dismissal],
     Session: [sessions.project],
+    Learning: [lessons.project_learning, search.project_learning],
+    Playbook: [lessons.project_playbook],
+    Note: [notes.project],
     Auditor: [auditors.project],
     Connector: [abilities.project_connector],
     Deed: [abilities.project_deed],

@@ -132,7 +132,9 @@ class Sent:
 
     @property
     def next(self) -> str:
-        """Where the form asked to go. It may name the reply's `{task}`, `{project}` or `{handle}`."""
+        """Where the form asked to go. It may name the reply's `{task}` or another of its ids."""
         return re.sub(
-            r"\{(task|project|handle)\}", lambda name: quote(str(getattr(self.reply, name[1], ""))), self.get("_next")
+            r"\{(task|project|handle|learning)\}",
+            lambda name: quote(str(getattr(self.reply, name[1], ""))),
+            self.get("_next"),
         )

@@ -23,10 +23,10 @@ async def read_roadmap(reader: Reader, args: ReadRoadmap) -> Roadmap:
 class Search(Paged):
     query: Annotated[Line, about("All words must match.")]
     project: ProjectKey | None = None
-    kind: Literal["task", "comment"] | None = None
+    kind: Literal["task", "comment", "lesson"] | None = None
 
 
 @query("search", READ, positional=("query",))
 async def find(reader: Reader, args: Search) -> Hits:
-    """Find tasks and comments by words, key or identifier, best match first."""
+    """Find tasks, comments and lessons by words, key or identifier, best match first."""
     return await search(reader, args.query, args.project, args.kind, args.page)

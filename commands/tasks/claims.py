@@ -8,6 +8,7 @@ import msgspec
 
 from commands.action import Replay, command
 from commands.fields import Command, ProjectKey, SessionRef, Title, about
+from commands.lessons.reading import any_to_carry, carry
 from commands.log.batch import Later, Tx
 from commands.planning.links import settle_subtasks
 from commands.planning.paths import Overlap, Paths, named, overlaps
@@ -48,12 +49,15 @@ class NothingToClaim(Reply):
 
 def _claimed(tx: Tx, task: Task) -> Claimed:
     assert task.hold
+    has_lessons = any_to_carry(tx, task.project)
     reviewers, thread = panel(tx, task), visible(thread_of(tx, task), tx.caller)
     outline = _outline(tx, task, thread)
     texts = tx.texts(texts_in(task, thread, reviewers.project, outline), PACKET_CUT)
     reply = packet(Claimed, thread.leased(task), thread, [], reviewers, texts, tx.now, outline)
     if task.paths:
         reply.overlaps = overlaps(tx, task)
+    if has_lessons:
+        carry(tx, reply, task, texts)
     reply.attempt, reply.position = task.hold.attempt, tx.position
     return reply
 

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from domain.lessons.learnings import Wording
 from domain.refusals import invalid
 from domain.tasks.state import Stage
 from domain.text import Text
+from projections.lessons.cards import as_drafted
 from projections.reader import Page, Reader, View
 from projections.search.rows import KINDS
-from projections.text import Said
+from projections.text import Said, Texts
 
 HITS = 10
 MOST_TERMS = 20
@@ -24,7 +26,7 @@ _LONGEST = 100_000
 
 class Hit(Struct):
     kind: str
-    id: str  # a task's key, or a comment's `message`
+    id: str  # a task's key, a comment's `message` or a lesson's `learning`
     task: str
     state: Stage
     title: Said  # the task's
@@ -51,6 +53,7 @@ class _Row(Struct):
     stage: Stage
     title: Text
     body: list[Text]
+    draft: Wording | None  # of a published lesson, for who wrote it
     partial: bool
 
 
@@ -90,7 +93,9 @@ _FOUND = f"""
              ORDER BY place OFFSET %(skip)s LIMIT %(fetch)s)
     SELECT r.kind, r.id, d.*, {SAMPLE} IN ((SELECT count(*) FROM recent), (SELECT count(*) FROM anywhere)) AS partial
     FROM ranked r, LATERAL (
-        SELECT d.task, d.body, t.stage, t.title FROM views.documents d, LATERAL (
+        SELECT d.task, d.body, t.stage, t.title,
+               (SELECT doc -> 'draft' FROM views.lessons WHERE team = d.team AND id = d.id) AS draft
+        FROM views.documents d, LATERAL (
             SELECT stage, title FROM views.tasks WHERE team = d.team AND key = d.task LIMIT 1) t
         WHERE d.team = %(team)s AND d.kind = r.kind AND d.id = r.id LIMIT 1) d
     ORDER BY place"""
@@ -140,13 +145,21 @@ def _every(terms: list[_Term], mark: str = "") -> str:
 
 
 async def _hits(reader: Reader, rows: list[_Row], words: list[str]) -> list[Hit]:
-    texts = await reader.texts((text for row in rows for text in (row.title, *row.body)), cut=_LONGEST)
+    texts = await reader.texts((text for row in rows for text in _texts_of(row)), cut=_LONGEST)
     sought = re.compile("|".join(map(re.escape, words)), re.IGNORECASE)
     titles = texts.within(_EXCERPT)
     return [
-        Hit(row.kind, row.id, row.task, row.stage, titles.said(row.title), _excerpt(map(texts.said, row.body), sought))
+        Hit(row.kind, row.id, row.task, row.stage, titles.said(row.title), _excerpt(_body(row, texts), sought))
         for row in rows
     ]
+
+
+def _texts_of(row: _Row) -> tuple[Text, ...]:
+    return row.title, *row.body, *(row.draft.parts if row.draft else ())
+
+
+def _body(row: _Row, texts: Texts) -> Iterable[Said]:
+    return as_drafted(row.body, row.draft, texts) if row.draft else map(texts.said, row.body)
 
 
 def _excerpt(body: Iterable[Said], sought: re.Pattern[str]) -> Said | None:

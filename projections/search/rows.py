@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from domain.agents import Scope
 from domain.events import Change
+from domain.lessons.learnings import Learning
 from domain.redactions import Redaction
 from domain.tasks.events import TaskEdited
 from domain.tasks.state import Task, project_of
@@ -12,7 +13,7 @@ from domain.threads import CommentCreated, Thread
 from projections.tables import Row
 
 # Each kind of document, and the scope that reads it. Whoever has that scope in a project finds all of its kind.
-KINDS: dict[str, Scope] = {"task": "tasks:read", "comment": "comments:read"}
+KINDS: dict[str, Scope] = {"task": "tasks:read", "comment": "comments:read", "lesson": "lessons:read"}
 
 
 class DocumentRow(Row):
@@ -61,6 +62,12 @@ def project_task(change: Change, task: Task) -> Iterator[Row]:
 def project_thread(change: Change, thread: Thread) -> Iterator[Row]:
     if isinstance(event := change.entry.event, CommentCreated):
         yield document(change, "comment", str(change.entry.position), thread.id, body=[event.text])
+
+
+def project_learning(change: Change, learning: Learning) -> Iterator[Row]:
+    if learning.copy or (isinstance(change.before, Learning) and change.before.copy):
+        shown = learning.copy.parts if learning.copy and learning.current else ()
+        yield document(change, "lesson", learning.id, learning.source.task, body=shown)
 
 
 def project_redaction(change: Change, redaction: Redaction) -> Iterator[Row]:

@@ -17,6 +17,9 @@ from domain.tasks.review import Panel
 from domain.tasks.state import Stage, Task
 from domain.text import Text
 from domain.threads import Thread
+from projections.lessons.cards import LessonCard, PlaybookCard
+from projections.lessons.ranking import IN_A_PACKET, for_task
+from projections.lessons.rows import ANY_PUBLISHED
 from projections.lookups import Lookup
 from projections.people import REVIEWERS, Reviewers
 from projections.planning.outline import (
@@ -105,6 +108,8 @@ class Packet(View):
     checklist_progress: Progress | None
     subtasks: list[Subtask]
     subtask_progress: Progress | None
+    lessons: Sequence[LessonCard] = ()
+    playbooks: Sequence[PlaybookCard] = ()
 
 
 P = TypeVar("P", bound=Packet)
@@ -212,6 +217,7 @@ class Found(Struct, array_like=True):
     agents: list[Agent]
     reviewers: Reviewers
     tags: list[str]
+    has_lessons: bool = False
 
 
 _TASK: Lookup[Found | None] = Lookup(
@@ -224,7 +230,8 @@ _TASK: Lookup[Found | None] = Lookup(
             ARRAY(SELECT doc FROM views.agents WHERE team = t.team
                   AND handle = ANY(ARRAY(SELECT json_array_elements_text(t.doc -> 'agents')))),
             {REVIEWERS.sql},
-            {TAGS_ON.format(task="t.key")})
+            {TAGS_ON.format(task="t.key")},
+            {ANY_PUBLISHED.sql})
         FROM views.tasks t WHERE t.team = %(team)s AND t.key = arg ->> 1""",
 )
 
@@ -245,6 +252,11 @@ async def packet_of(reader: Reader, found: Found, tree: list[SubtaskRow], now: d
     texts = await reader.texts(texts_in(task, thread, found.project, outline), None if full else PACKET_CUT, dated=True)
     waiting_on = [dependency for dependency in task.dependencies if dependency in found.waiting_on]
     reply = packet(Packet, task, thread, waiting_on, panel, texts, now, outline)
+    if found.has_lessons and "lessons:read" in reader.caller.scopes:
+        lookup, args = for_task(task, texts)
+        best = await reader.ask(lookup, *args)
+        brief = await reader.texts(best.texts(IN_A_PACKET), IN_A_PACKET.cut, dated=True)
+        reply.lessons, reply.playbooks = best.cards(brief, IN_A_PACKET)
     if reader.caller.agent:
         reply.session_ref = None  # with it, any session that shares the holder's token could take the task over
     return reply

@@ -6,6 +6,7 @@ A type that no valid call writes needs a step: any function of a crew, marked `@
 from ops.admin.auditors import grant, revoke
 from tests.support.actions import COMMANDS, perform
 from tests.support.crew import REVISION, Crew, Run, at
+from tests.support.lessons import adopted, change_task, done, published
 
 AWKWARD = '=1+1 "quoted", tab\t back\\slash \\N\n\\.\nline\u2028 é 🧵'
 STEPS = []
@@ -91,6 +92,14 @@ def lapsed_cards(crew):
     agent.chat_post(project="WEB", text="Expired")
     crew.clock.advance(hours=24)
     agent.wake_next()
+
+
+@step
+def lessons(crew):
+    lesson = published(crew, crew.bot)
+    adopted(crew, lesson)
+    crew.bot.learning_unshare(**lesson)
+    change_task(crew, done(crew))
 
 
 @step

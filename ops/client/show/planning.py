@@ -69,7 +69,8 @@ def search(screen: Screen, reply: Json) -> None:
         start = f"{screen.styled(cell(hit['task']), bold=True)}  {screen.coloured(cell(hit['state']))}  "
         screen.wrapped(start, cell(hit["title"]))
         if hit["excerpt"]:
-            screen.wrapped(f"  {cell(hit['kind'])}: ", cell(hit["excerpt"]))
+            which = f" {cell(hit['id'])}" if hit["kind"] == "lesson" else ""
+            screen.wrapped(f"  {cell(hit['kind'])}{which}: ", cell(hit["excerpt"]))
     if reply["partial"]:
         screen.gap()
         screen.note("So many match that only some were ranked. Add a word to narrow it.")

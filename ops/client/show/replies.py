@@ -7,7 +7,7 @@ import click
 
 from ops.client.failure import Failure
 from ops.client.manifest import Json, actions
-from ops.client.show import planning, talk, views
+from ops.client.show import lessons, planning, talk, views
 from ops.client.show.generic import show_fields, without
 from ops.client.show.screen import Screen
 from ops.client.show.values import HIDDEN, cell, is_empty, label, lines_of
@@ -24,6 +24,8 @@ _VIEWS = {
     "comments": talk.comments,
     "chat_read": talk.chat,
     "questions": talk.questions,
+    **dict.fromkeys(("lessons", "learnings", "playbooks"), lessons.found),
+    "learning_get": lessons.whole,
 }
 _PACKET = {"task", "state", "stale", "version", "title", "criteria", "evidence", "revision", "attempts"}
 

@@ -1,7 +1,7 @@
 """Layouts for the replies that people read most. Fields that they do not know are still shown."""
 
 from ops.client.manifest import Json
-from ops.client.show import planning, talk
+from ops.client.show import lessons, planning, talk
 from ops.client.show.generic import show_fields, show_items, without
 from ops.client.show.screen import Screen
 from ops.client.show.values import cell, is_empty, is_said
@@ -76,7 +76,7 @@ def packet(screen: Screen, reply: Json) -> None:
     rest = without(reply, *known, "missing_criteria", "failing_criteria", "comments", "comment_count", "questions")
     rest = {
         name: value
-        for name, value in without(rest, *planning.IN_PACKET).items()
+        for name, value in without(rest, *planning.IN_PACKET, "lessons", "playbooks").items()
         if not is_empty(value) and value is not False
     }
     screen.block(screen.styled("Title", bold=True), rest.pop("title"))
@@ -85,10 +85,11 @@ def packet(screen: Screen, reply: Json) -> None:
     _criteria(screen, reply)
     planning.outline(screen, reply)
     _conversation(screen, reply)
+    lessons.cards(screen, reply)
     if reply["attempts"]:
         screen.heading("Attempts")
         show_items(screen, [_attempt(attempt) for attempt in reply["attempts"]], "  ")
-    if talk.was_cut(reply):
+    if talk.was_cut(without(reply, "lessons", "playbooks")):
         screen.gap()
         screen.note(f"Some text was cut short. All of it: crewlog task get {cell(reply['task'])} --full")
 

@@ -11,6 +11,7 @@ from projections.audit_search import FILTERS
 from tests.api.web.team import populate
 from tests.support import npm
 from tests.support.crew import Client, Crew
+from tests.support.lessons import adopted, drafted, published
 
 MARKUP = """"'></textarea></title><xss onx=1 data-xss>{{7*7}} ![i](https://evil.test/i) [a](javascript:x)"""
 PARAMETERS = """project state holder claimable cursor task actor type rule since until token_id
@@ -31,6 +32,9 @@ def variants(team):
         "/abilities/{agent:str}": ["/abilities/atlas"],
         "/approvals/{approval:str}": [f"/approvals/{card}" for card in team.cards],
         "/search": ["/search", "/search?query=xss"],
+        "/lessons": ["/lessons", "/lessons?query=cache"],
+        "/lessons/{learning:str}": [f"/lessons/{id}" for id in team.lessons],
+        "/notes/{note:str}": [f"/notes/{team.note}"],
         "/tokens/{handle:str}": ["/tokens/ana"],
     }
 
@@ -76,6 +80,10 @@ def marked_team(server):
         planned = crew.claimed(crew.ana, parent=mine, labels=["it's & so"], milestone="v1", due="2020-01-01")
         crew.ana.task_plan(**planned, plan="A plan", checklist=[{"text": MARKUP}, {"text": "b", "parent": "1"}])
         crew.tasks["planned"] = planned["task"]
+        crew.finished = crew.tasks["done"]
+        adopted(crew, shared := published(crew, crew.bot))
+        crew.lessons = [drafted(crew, crew.ana)["learning"], shared["learning"]]
+        crew.note = crew.ana.note_save(title="Why", decisions="So", task=task, session_ref="one")["note"]
     return crew
 
 

@@ -111,6 +111,9 @@ def test_free_text_comes_back_labelled_and_is_stored_only_where_it_can_be_erased
     reader = Client(crew.server, replies[0]["token"]) if action == "team_create" else crew.aud
     replies += [reader.send(query)[1] for query in QUERIES if not CATALOG[query].schema.get("required")]
     replies.append(crew.ana.chat_read(project="WEB"))
+    if action == "note_save":
+        replies.append(crew.ana.note_get(note=replies[0]["note"]))
+    replies.append(crew.ana.learnings())
     replies += [crew.ana.task_get(task=task["task"]) for task in crew.ana.board()["tasks"]]
 
     assert set().union(*map(marked, replies)) == set(sent)

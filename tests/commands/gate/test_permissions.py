@@ -9,6 +9,7 @@ from tests.support.crew import Client, Run, at
 from tests.support.mcp import McpClient
 
 # `hide` is task.not_found for a task, and access.project for a project. A feature may add a block of columns.
+# `lost` is the not_found rule of the lesson, playbook or note that the call names.
 MATRIX = """
 caller         anyone reader view  work  own  review manage admin teammate person audit
 admin          ok     ok     hide  hide  hide hide   ok     ok    ok       ok     ok
@@ -119,6 +120,28 @@ over_mcp       cap   cap   cap   cap   cap   ok      man    card man    man    m
 mcp_as_person  cap   cap   cap   ok    ok    cap     ok     ok   ok     ok     ok
 task_run       cap   cap   cap   cap   cap   ok      man    card man    man    man
 chat_run       cap   cap   cap   cap   cap   ok      man    card man    man    man
+
+caller         learn  revise study  recall adopt  jot    leaf   reread
+admin          hide   lost   hide   lost   lost   hide   hide   lost
+maintainer     ok     ok     ok     ok     ok     ok     ok     ok
+member         ok     ok     ok     ok     role   ok     ok     ok
+viewer         role   role   ok     ok     role   role   ok     lost
+auditor        role   role   ok     ok     role   role   ok     lost
+outsider       hide   role   hide   lost   role   role   hide   lost
+other_team     hide   lost   hide   lost   lost   hide   hide   lost
+worker         ok     ok     ok     ok     man    ok     ok     ok
+viewers_agent  role   role   ok     ok     man    role   ok     lost
+script         cap    cap    cap    cap    man    cap    cap    cap
+no_capability  cap    cap    cap    cap    man    cap    cap    cap
+no_read_scope  scope  scope  scope  scope  man    scope  scope  scope
+no_write_scope scope  scope  scope  scope  man    scope  scope  scope
+off_the_token  hide   lost   hide   lost   man    hide   hide   lost
+narrowed       scope  scope  scope  scope  man    scope  scope  scope
+paused         pause  pause  pause  pause  man    pause  pause  pause
+over_mcp       ok     ok     ok     ok     man    ok     ok     ok
+mcp_as_person  ok     ok     ok     ok     ok     ok     ok     ok
+task_run       ok     ok     ok     ok     man    ok     ok     ok
+chat_run       scope  scope  ok     ok     man    scope  scope  scope
 """
 EXPECTED = {}
 for _block in MATRIX.strip().split("\n\n"):
@@ -198,7 +221,8 @@ def test_a_caller_may_do_what_the_matrix_says_and_each_refusal_is_an_event(crew,
         cell = EXPECTED[caller][CASES[action].needs]
         args = valid(crew, action, me if cell == "ok" else None)
         hidden = "task.not_found" if args.keys() & {"task", "question"} else "access.project"
-        wanted[action] = {"ok": None, "hide": hidden, **RULES}[cell]
+        lost = next((f"{kind}.not_found" for kind in ("learning", "playbook", "note") if kind in args), None)
+        wanted[action] = {"ok": None, "hide": hidden, "lost": lost, **RULES}[cell]
         got[action] = me.send(action, **args)[1].get("rule")
         if got[action] and caller != "other_team":  # whose refusals are in its own log
             refusals.append({"action": action, "rule": got[action]})

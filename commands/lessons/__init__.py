@@ -1,0 +1,1 @@
+"""Lessons, playbooks and private notes."""

@@ -21,6 +21,7 @@ from commands import (
 )
 from commands.abilities import cards, decisions, queries
 from commands.action import Action, query
+from commands.backlog import exporting, importing
 from commands.connectors import manage, repository, tools, trackers
 from commands.fields import Input, Title, about
 from commands.lessons import learnings, notes, playbooks, reading
@@ -115,6 +116,8 @@ _FEATURES = (
     audit,
     report,
     explain,
+    importing,
+    exporting,
     redaction,
     proof,
     teams,

@@ -21,6 +21,7 @@ class CommentCreated(Event, frozen=True):
     text: Text
     people: tuple[str, ...] = ()  # who it mentions
     agents: tuple[str, ...] = ()
+    imported: bool = False
 
 
 class StatusSet(Event, frozen=True):
@@ -70,6 +71,7 @@ class Thread(State, frozen=True):
     KIND = "thread"
     comments: tuple[Text, ...] = ()  # the most recent
     comment_count: int = 0
+    imported: int = 0  # how many of them
     status: StatusSet | None = None
     renewal: LeaseRenewed | None = None
     open_questions: tuple[Question, ...] = ()
@@ -93,7 +95,8 @@ class Thread(State, frozen=True):
         match event := entry.event:
             case CommentCreated():
                 comments = (*self.comments, event.text)[-RECENT:]
-                return replace(self, comments=comments, comment_count=self.comment_count + 1)
+                imported = self.imported + event.imported
+                return replace(self, comments=comments, comment_count=self.comment_count + 1, imported=imported)
             case StatusSet():
                 return replace(self, status=event)
             case LeaseRenewed():

@@ -24,6 +24,8 @@ WRITTEN = {
     "admin": Written("ops.admin.command:admin", SERVER, "Sign in, add a team, verify, back up or restore."),
     "demo": Written("ops.demo.command:demo", SERVER, "Watch scripted agents work a task on a throwaway server."),
     "bench": Written("ops.bench.command:bench", SERVER, "Measure throughput against two baselines."),
+    "import": Written("ops.importers.command:bring", WORK, "Bring a backlog from another tracker, or a CSV file."),
+    "export": Written("ops.importers.command:save", WORK, "Write a project's tasks as JSON Lines or CSV."),
     "call": Written("ops.client.command:call", TOOLS, "Call any action with JSON arguments."),
     "hooks install": Written("ops.agent.hooks.command:install", TOOLS, "Have Claude Code report its sessions."),
     "hooks remove": Written("ops.agent.hooks.command:remove", TOOLS, "Take those hooks out again."),

@@ -41,9 +41,9 @@ class FlowRow(Row):
 def project_task(change: Change, task: Task) -> Iterator[Row]:
     entry, before, key, day = change.entry, change.before, task.project, change.entry.at.date()
     if not isinstance(before, Task):
-        yield FlowRow(key, day, "outcome", "created")
+        yield FlowRow(key, day, "outcome", "imported" if task.source else "created")
         return
-    if before.stage == task.stage:
+    if before.stage == task.stage or task.imported:
         return
     spent = entry.at - before.since
     yield FlowRow(key, day, "stage", before.stage, 1, spent // _MICROSECOND)

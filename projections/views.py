@@ -32,7 +32,7 @@ from projections.planning import rows as planning
 from projections.search import rows as search
 from projections.tables import Row
 from projections.talk import rows as talk
-from projections.tasks import past
+from projections.tasks import past, sources
 from projections.tasks import rows as tasks
 
 SNAPSHOT_EVERY = 50
@@ -43,7 +43,7 @@ PROJECTIONS: dict[type[State], list[Callable[[Change, Any], Iterable[Row]]]] = {
     Project: [projects.project],
     Agent: [agents.project],
     Token: [tokens.project],
-    Task: [tasks.project, past.project, flow.project_task, planning.project_task, search.project_task],
+    Task: [tasks.project, past.project, sources.project, flow.project_task, planning.project_task, search.project_task],
     Thread: [talk.project_thread, planning.project_thread, search.project_thread],
     Tag: [planning.project_tag],
     Message: [talk.project_message],

@@ -71,7 +71,7 @@ async def _tags(reader: Reader, past: Past, tasks: Iterable[Task]) -> set[str]:
 async def _subtasks(reader: Reader, past: Past, key: str, most: int) -> list[SubtaskRow]:
     """Its own, and none below them."""
     tasks = await _states(reader, past, Task, await reader.ask(EVER_UNDER, key, past.position, FULL_ROWS))
-    under = sorted((task for task in tasks if task.parent == key), key=lambda task: rank_of(task, task.since_position))
+    under = sorted((task for task in tasks if task.parent == key), key=rank_of)
     return [
         SubtaskRow(task.id, key, task.stage, task.hold.by if task.hold else None, task.title) for task in under[:most]
     ]

@@ -35,6 +35,15 @@ class TaskCreated(Event, frozen=True):
     labels: tuple[str, ...] = ()
     milestone: str | None = None
     due: date | None = None
+    source: str | None = None  # its id where it was imported from
+    source_comments: int = 0  # how many comments that import brings
+
+
+class TaskImported(Event, frozen=True):
+    """It was already closed where it came from. Nobody here approved it."""
+
+    TOPIC = "task.imported"
+    state: Literal["done", "cancelled"]
 
 
 class TaskEdited(Event, frozen=True):

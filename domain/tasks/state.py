@@ -17,6 +17,7 @@ from domain.tasks.events import (
     TaskClaimed,
     TaskCreated,
     TaskEdited,
+    TaskImported,
     TaskParked,
     TaskReleased,
     TaskResumed,
@@ -85,6 +86,9 @@ class Task(State, frozen=True):
     submission: TaskSubmitted | None = None
     note: Text | None = None
     approved_by: str | None = None
+    source: str | None = None
+    source_comments: int = 0
+    imported: bool = False  # it arrived closed
     since_position: int = 0  # of the last event that changed its stage, holder or place on the board
     parent: str | None = None
     labels: tuple[str, ...] = ()
@@ -140,6 +144,8 @@ class Task(State, frozen=True):
             created_position=entry.position,
             description=event.description,
             dependencies=event.dependencies,
+            source=event.source,
+            source_comments=event.source_comments,
             parent=event.parent,
             labels=event.labels,
             milestone=event.milestone,
@@ -185,6 +191,8 @@ class Task(State, frozen=True):
             case TaskCancelled():
                 cancelled = self._let_go(entry, "cancelled", "cancelled")
                 return replace(cancelled, next_step=event.next_step or self.next_step)
+            case TaskImported():
+                return replace(self._let_go(entry, event.state, None), imported=True)
             case TaskTransferred():
                 hold = self.hold and replace(self.hold, lease_until=event.lease_until or self.hold.lease_until)
                 return replace(self, owner=event.owner, hold=hold)

@@ -17,7 +17,7 @@ from ops.bench.load import Failed
 from ops.server.http import listen, run_app
 
 # Each is a module here with `measure(lab, quick, say)` and `table(result)`.
-SUITES = ("writes", "pages", "feed", "wakes", "audit", "gateway", "planning")
+SUITES = ("writes", "pages", "feed", "wakes", "audit", "gateway", "planning", "importing")
 
 
 @click.command()

@@ -5,11 +5,23 @@ import errno
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
+from ops.client.failure import failure
+
 Progress = Callable[[int, int], None]  # how much is done, and of how much
+
+_BETWEEN_CALLS = 1 / 150  # under the default rate limit, which would put a refusal in the log
+
+
+@contextlib.contextmanager
+def paced() -> Iterator[None]:
+    due = time.monotonic() + _BETWEEN_CALLS
+    yield
+    time.sleep(max(0, due - time.monotonic()))
 
 
 @contextlib.contextmanager
@@ -23,6 +35,14 @@ def progress(title: str) -> Iterator[Progress]:
     with Progress(console=Console(stderr=True), transient=True) as bars:
         bar = bars.add_task(title, total=None)
         yield lambda done, total: bars.update(bar, completed=done, total=total)
+
+
+@contextlib.contextmanager
+def using(path: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise failure("client.input", f"Cannot use {path}: {error.strerror}.", "Check the path.") from None
 
 
 @contextlib.contextmanager

@@ -77,7 +77,7 @@ def project_task(change: Change, task: Task) -> Iterator[Row]:
         for tag in tags_of(before):
             yield from (TaggedRow(task.id, tag), TagCountRow(tag, before.stage, -1))
     for tag in tags_of(task):
-        yield from (TaggedRow(task.id, tag, task.stage, rank_of(task, position)), TagCountRow(tag, task.stage, 1))
+        yield from (TaggedRow(task.id, tag, task.stage, rank_of(task)), TagCountRow(tag, task.stage, 1))
 
 
 def project_thread(change: Change, thread: Thread) -> Iterator[Row]:

@@ -59,7 +59,8 @@ def project_thread(change: Change, thread: Thread) -> Iterator[Row]:
     match event := entry.event:
         case CommentCreated():
             yield MessageRow(project, thread.id, entry.position, event.text)
-            yield from _mentioned(entry, thread.id, event)
+            if not event.imported:
+                yield from _mentioned(entry, thread.id, event)
         case QuestionAsked():
             place = channel_place(QUESTIONS)
             yield _question_row(thread, thread.open_questions[-1])

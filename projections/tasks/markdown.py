@@ -28,7 +28,7 @@ def _opening(report: Report, task: Overview) -> Iterator[str]:
     if done := task.approval:
         yield _facts({name: getattr(done, name) for name in done.__struct_fields__})
     else:
-        yield "None."
+        yield "None: it was imported, already closed." if task.imported else "None."
     yield "## Latest attempts"
     rows = [_row(a.number, a.by, a.person, a.started_at, a.ended_at, a.outcome) for a in task.attempts]
     head = "| Attempt | By | For | Started | Ended | Outcome |\n|---|---|---|---|---|---|"

@@ -93,6 +93,8 @@ class Packet(View):
     guidance_changed: bool
     approvers: list[str]
     approved_by: str | None
+    source: str | None
+    imported: bool  # it arrived closed, so nobody here approved it
     attempts: list[PastAttempt]
     comments: list[Said]
     comment_count: int
@@ -191,6 +193,8 @@ def packet(
         guidance_changed=bool(hold and submission and submission.guidance != panel.project.guidance),
         approvers=[] if task.closed else panel.approvers(task)[:MOST_APPROVERS],
         approved_by=task.approved_by,
+        source=task.source,
+        imported=task.imported,
         attempts=past_attempts(task, texts),
         comments=[talk.said(comment) for comment in thread.comments],
         comment_count=thread.comment_count,

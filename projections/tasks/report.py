@@ -15,7 +15,7 @@ from projections.tasks.packet import EvidenceItem, PastAttempt, evidence_items, 
 from projections.text import LIST_CUT, Said, Texts
 
 # The fields of events that a report shows. Naming them keeps attempt ids and session refs out.
-_FACTS = ("revision", "policy", "basis", "why", "replaces", "owner", "assignee", "action", "rule")
+_FACTS = ("revision", "policy", "basis", "why", "replaces", "owner", "assignee", "action", "rule", "source")
 _PLAIN = ("branch", "artifact")
 _SAID = ("label", "checkpoint", "next_step", "summary", "note")
 
@@ -50,6 +50,7 @@ class Overview(Struct):
     criteria: list[Said]
     attempts: list[PastAttempt]
     approval: Approval | None
+    imported: bool  # it arrived closed
 
 
 class Report(View):
@@ -138,4 +139,5 @@ async def _overview(reader: Reader, task: Task, cut: int | None) -> Overview:
     approval = next(iter(await reader.rows(Approval, _APPROVAL, position=task.since_position)), None)
     criteria = [texts.said(criterion) for criterion in task.criteria]
     title = texts.said(task.title)
-    return Overview(title, task.stage, task.version, task.owner, criteria, past_attempts(task, texts), approval)
+    attempts = past_attempts(task, texts)
+    return Overview(title, task.stage, task.version, task.owner, criteria, attempts, approval, task.imported)

@@ -60,9 +60,9 @@ def urgency(task: Task) -> int:
     return task.priority * _BAND + task.created_position
 
 
-def rank_of(task: Task, position: int) -> int:
+def rank_of(task: Task) -> int:
     """Closed tasks come after open ones, the most recently closed first."""
-    return _CLOSED - position if task.closed else urgency(task)
+    return _CLOSED - task.since_position if task.closed else urgency(task)
 
 
 def ranks_by(stage: Stage, position: int) -> list[tuple[int, int]]:
@@ -79,7 +79,7 @@ def project(change: Change, task: Task) -> Iterator[Row]:
         task.id,
         key,
         task.stage,
-        rank_of(task, change.entry.position),
+        rank_of(task),
         bool(waiting_on),
         task.version,
         task.priority,

@@ -1,6 +1,5 @@
 """`crewlog audit head`, `export` and `verify`."""
 
-import contextlib
 import signal
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,19 +9,11 @@ import msgspec
 
 from ops.client.command import reporting
 from ops.client.failure import failure
-from ops.client.jobs import Progress, new_file, progress
+from ops.client.jobs import Progress, new_file, progress, using
 from ops.client.proof import chain, export, formats
 from ops.client.proof.heads import Head, read_head, require_signed
 
 _FORMATS = {"jsonl": formats.write_jsonl, "csv": formats.write_csv}
-
-
-@contextlib.contextmanager
-def _using(path: object) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise failure("client.input", f"Cannot use {path}: {error.strerror}.", "Check the path.") from None
 
 
 @click.command("head")
@@ -40,7 +31,7 @@ def save(output: Path, form: str | None) -> None:
     """Save the whole log: as JSON Lines, which can be verified, or as CSV for a spreadsheet."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the partial file is removed
     write = _FORMATS[form or ("csv" if output.suffix.lower() == ".csv" else "jsonl")]
-    with reporting(), _using(output), new_file(output) as file, progress("Exporting") as step:
+    with reporting(), using(output), new_file(output) as file, progress("Exporting") as step:
         last = export.export(file, write, step)
     click.echo(f"Saved {last.position} events of {last.team} in {output}.")
 
@@ -51,7 +42,7 @@ def save(output: Path, form: str | None) -> None:
 @click.option("--key", metavar="HEX", help="The server's public key. By default, that of the latest saved head.")
 def verify(path: str, heads: tuple[str, ...], key: str | None) -> None:
     """Check an export, with no server, and name the first position that was tampered with."""
-    with reporting(), _using(path), click.open_file(path, "rb") as file, progress("Verifying") as step:
+    with reporting(), using(path), click.open_file(path, "rb") as file, progress("Verifying") as step:
         saved = {name: read_head(name) for name in heads}
         own, lines = formats.read_export(file, path)
         require_signed(own, path)

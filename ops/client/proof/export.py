@@ -1,6 +1,5 @@
 """Streaming a team's log from the server into a file."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
@@ -8,12 +7,12 @@ import msgspec
 
 from ops.client.calls import perform
 from ops.client.failure import failure
+from ops.client.jobs import paced
 from ops.client.manifest import actions
 from ops.client.proof.chain import REDACTED, Line, Words
 from ops.client.proof.heads import Head
 
 PAGE = 200
-_BETWEEN_CALLS = 1 / 150  # under the default rate limit, which would put a refusal in the log
 _TRIES = 3
 
 Writer = Callable[[IO[bytes], Head, Iterable[Line]], None]
@@ -39,10 +38,9 @@ def _lines(head: Head, progress: Callable[[int, int], None]) -> Iterator[Line]:
     cursor: str | None = "0"
     while cursor:
         progress(int(cursor), head.position)
-        due = time.monotonic() + _BETWEEN_CALLS
-        page = perform(actions()["audit_log"], {"upto": head.position, "limit": PAGE, "cursor": cursor}).body
+        with paced():
+            page = perform(actions()["audit_log"], {"upto": head.position, "limit": PAGE, "cursor": cursor}).body
         for event in page["events"]:
             texts = [Words(text["index"], text["salt"], text["text"]) for text in event["texts"]]
             yield Line(*(event[name] for name in Line.__struct_fields__[:-1]), texts)  # type: ignore[call-arg]
         cursor = page["cursor"]
-        time.sleep(max(0, due - time.monotonic()))

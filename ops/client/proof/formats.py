@@ -1,10 +1,9 @@
 """The two forms of an export, and reading back the one that can be verified."""
 
 import codecs
-import csv
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
-from typing import IO, Any, Literal
+from typing import IO, Literal
 
 import msgspec
 from msgspec import Struct
@@ -12,11 +11,11 @@ from msgspec import Struct
 from ops.client.failure import Failure, failure
 from ops.client.proof.chain import Line
 from ops.client.proof.heads import Head
+from ops.client.sheets import pieces, sheet
 
 LONGEST_LINE = 16 * 1024 * 1024  # a request of 1 MiB, with every character escaped, fits
 
 _COLUMNS = ("position", *Line.__struct_fields__[1:-1], "text_index", "text")
-_LONGEST_CELL = 16_000  # characters; a spreadsheet's cell holds 32,767 UTF-16 units
 _AGAIN = "Give a file made by `crewlog audit export --output FILE`."
 _decode = msgspec.json.Decoder(Line).decode
 
@@ -33,23 +32,13 @@ def write_jsonl(file: IO[bytes], head: Head, lines: Iterable[Line]) -> None:
 
 def write_csv(file: IO[bytes], head: Head, lines: Iterable[Line]) -> None:
     """A row for each text, or for each event that has none."""
-    table = csv.writer(codecs.getwriter("utf-8-sig")(file))  # Excel takes a file with no BOM for a legacy encoding
-    table.writerow(_COLUMNS)
+    write = sheet(file, _COLUMNS)
     for line in lines:
         fields = msgspec.structs.astuple(line)[:-1]
-        data, rest = _pieces(line.data), fields[:-2]
-        texts = [(words.index, piece) for words in line.texts for piece in _pieces(words.text)]
+        data, rest = pieces(line.data), fields[:-2]
+        texts = [(words.index, piece) for words in line.texts for piece in pieces(words.text)]
         for piece, text in zip_longest(data, texts):
-            table.writerow(map(_cell, (*rest, piece, line.hash, *(text or (None, None)))))
-
-
-def _pieces(text: str) -> list[str]:
-    return [text[start : start + _LONGEST_CELL] for start in range(0, len(text) or 1, _LONGEST_CELL)]
-
-
-def _cell(value: Any) -> Any:
-    """Marked as text, or a spreadsheet would make a formula of =1, a date of MAR-1 and a number of 1e5."""
-    return "'" + value if isinstance(value, str) else value
+            write((*rest, piece, line.hash, *(text or (None, None))))
 
 
 def read_export(file: IO[bytes], name: str) -> tuple[Head, Iterator[Line]]:

@@ -32,6 +32,7 @@ def audited(crewlog, server):
     crew.held = crew.claimed()
     crew.rival.refused("task.claimed", "task_claim", **at(crew.held))
     crew.ana.chat_post(to="mia", text="Between us")
+    crew.ana.task_import(items=[{"source": "jira:A-1", "title": "Old", "state": "done"}])
     crew.ana.text_redact(position=1, reason="A client's name")
     login = auditor(crewlog, crew).json["login"]
     with psycopg.connect(server.database, user=login, autocommit=True) as crew.conn:

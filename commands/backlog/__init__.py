@@ -1,0 +1,1 @@
+"""Importing a backlog, and exporting one."""

@@ -1,0 +1,1 @@
+"""Bringing a backlog from another tracker, and taking one out."""

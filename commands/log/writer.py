@@ -23,6 +23,7 @@ LARGEST_BATCH = 256
 LONGEST_QUEUE = 4096
 _WORTH_SPLITTING = 24
 _LONGEST_CATCH_UP = 5000  # further behind than this, it is cheaper to start with an empty cache
+_LONGEST_HOLD = 0.02  # seconds that a durable write's reply may wait on the next batch
 _TRIES = 3
 _IDLE_SECONDS = 300
 
@@ -52,6 +53,7 @@ class Writer:
         self._head: Head | None = None
         self._contended = False
         self._queue: deque[_Command] = deque()
+        self._unanswered: list[tuple[_Command, Any]] = []
         self.task: asyncio.Task[None] | None = None
         self.last_busy = time.monotonic()
 
@@ -73,6 +75,7 @@ class Writer:
                 size = min(waiting, LARGEST_BATCH, max(_WORTH_SPLITTING, (waiting + size + 1) // 2))
                 await self._settle([self._queue.popleft() for _ in range(size)])
         finally:
+            self._answer()
             self.task, self.last_busy = None, time.monotonic()
 
     async def _settle(self, commands: list[_Command]) -> None:
@@ -96,15 +99,24 @@ class Writer:
     def _finish(self, decided: _Decided) -> None:
         decided.batch.enter_cache()
         self._head = decided.batch.head
-        for command, result in decided.results:
-            if not command.future.done():
-                command.future.set_result(result)
+        self._unanswered += decided.results
+        if len(self._queue) < _WORTH_SPLITTING // 2:
+            self._answer()
+        else:
+            # Sent while Postgres commits the next batch, these replies fill time that would be idle.
+            asyncio.get_running_loop().call_later(_LONGEST_HOLD, self._answer)
         for command, error in decided.failures:
             _fail(command, error)
         for command in reversed(decided.later):
             command.deferred = True
             self._queue.appendleft(command)
         self._committed()
+
+    def _answer(self) -> None:
+        for command, result in self._unanswered:
+            if not command.future.done():
+                command.future.set_result(result)
+        self._unanswered.clear()
 
     async def _write(self, commands: list[_Command]) -> _Decided:
         sent: list[_Decided] = []  # commits whose reply never came
@@ -149,6 +161,7 @@ class Writer:
                 await self._decide(conn, decided, [command])
         await self._decide(conn, decided, [command for command in commands if not command.deferred])
         sent.append(decided)
+        self._answer()
         batch = decided.batch
         return decided if await sql.commit(conn, self._team, head, batch.head, batch.rows) else None
 

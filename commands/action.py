@@ -14,6 +14,7 @@ from commands.log.batch import Tx
 from commands.schemas import Schema, input_schema
 from domain.access import Access
 from domain.tokens import CALLING, Purpose
+from projections.lookups import Need
 from projections.reader import Reader, Reply
 
 
@@ -32,12 +33,17 @@ class Wait:
     on: Callable[[Any], list[str] | None]  # the subjects whose events could change a reply; None if it is final
 
 
+# What a handler is sure to look up, from its caller's handle and its arguments. It is only for speed.
+Preload = Callable[[str, Any], list[Need]]
+
+
 class Options(TypedDict, total=False):
     positional: tuple[str, ...]
     rare: bool
     destructive: bool
     replay: Replay
     wait: Wait
+    preload: Preload
     credential: str
     accepts: tuple[Purpose, ...]
     outside: bool
@@ -55,6 +61,7 @@ class Action:
     destructive: bool = False  # it takes something away for good
     replay: Replay | None = None
     wait: Wait | None = None
+    preload: Preload | None = None
     credential: str | None = None  # the argument whose secret stands in for a token
     accepts: tuple[Purpose, ...] = CALLING
     outside: bool = False  # it may leave a job for after its commit

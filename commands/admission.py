@@ -1,7 +1,7 @@
 """The checks that every call passes, in the order that gives the caller the most useful refusal."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import sha256
 from typing import Any
@@ -34,6 +34,7 @@ class Call:
     via: Via
     team: str = ""
     token_id: str = ""
+    acts_as: dict[Via, str] = field(default_factory=dict)  # the token's handles, as far as they are known
     action: Action | None = None
     args: Input | None = None
     fault: Refusal | None = None

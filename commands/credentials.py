@@ -1,7 +1,7 @@
 """What the gate keeps about tokens outside the log: which is which, how fast each calls, and its last use."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from eventsourcing.application import LRUCache
@@ -10,6 +10,7 @@ from commands.log import sql
 from commands.log.database import Database
 from commands.log.records import SeenRow
 from commands.writes import FLOOD_PAUSE
+from domain.events import Via
 from domain.refusals import Refusal
 from domain.tokens import SECRET, secret_hash
 from projections.tables import Rows
@@ -27,6 +28,7 @@ class Known:
     allowance: float
     counted_at: float
     quiet_until: float = 0.0
+    acts_as: dict[Via, str] = field(default_factory=dict)  # which never changes for a token
 
 
 class Credentials:

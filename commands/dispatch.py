@@ -54,7 +54,8 @@ class Dispatcher:
             tx.vault = self.vault
             return writes.decide(tx, call), tx, tx.position
 
-        outcome, tx, call.position = await self.writers.submit(call.team, decide)
+        needs = writes.needs(call, handle) if (handle := call.acts_as.get(call.via)) else ()
+        outcome, tx, call.position = await self.writers.submit(call.team, decide, needs)
         if tx.job:
             outcome = await self.effects.run(tx, tx.job)
         if isinstance(outcome, Refusal):

@@ -203,7 +203,7 @@ class Gate:
         """Do `work` for whoever holds the secret, within their rate limit."""
         try:
             known = await self._credentials.find(secret)
-            call.team, call.token_id = known.team, known.token_id
+            call.team, call.token_id, call.acts_as = known.team, known.token_id, known.acts_as
             if not self._credentials.within_rate(known):
                 await self._hold_back(call, known)
             done = await work(call)

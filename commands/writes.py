@@ -11,11 +11,12 @@ from commands.abilities.gating import held_back, is_collected
 from commands.abilities.outward import refusal_for
 from commands.action import Action
 from commands.admission import Call, admit, authenticate
-from commands.log.batch import Tx, memo_key
+from commands.log.batch import Tx, memo_key, memo_need
 from domain.agents import Agent, AgentCreated
 from domain.deeds import Deed, no_card
 from domain.refusals import CallRefused, Refusal, Refused
 from projections.abilities.cards import Card, Outcome, may_read
+from projections.lookups import Need
 from projections.reader import Reply
 from projections.text import NOTICE
 
@@ -33,13 +34,26 @@ class _Receipt(Struct, omit_defaults=True):
     deed: str | None = None  # whose outcome, as it is by then, is the reply
 
 
+def needs(call: Call, handle: str) -> list[Need]:
+    """What deciding this call will look up, given whom its token acts as."""
+    preload = call.action and call.args and call.action.preload
+    wanted = preload(handle, call.args) if preload else []
+    return [*wanted, memo_need(key)] if (key := _receipt_key(call, handle)) else wanted
+
+
+def _receipt_key(call: Call, handle: str) -> str | None:
+    call.receipt = call.receipt or (call.key and memo_key("call", handle, call.key))
+    return call.receipt
+
+
 def decide(tx: Tx, call: Call) -> Reply | Refusal:
     caller = tx.identify(call.token_id, call.via)
     try:
         authenticate(caller, call.action, tx.now)
     except Refusal as refusal:
         return refuse(tx, call, refusal)
-    key = call.receipt = call.receipt or (call.key and memo_key("call", caller.handle, call.key))
+    handle = call.acts_as[call.via] = caller.handle
+    key = _receipt_key(call, handle)
     if key and (receipt := tx.recall(key, _Receipt)):
         return _repeat(tx, call, receipt)
     try:

@@ -15,7 +15,7 @@ from commands.log.records import Head
 from commands.log.store import Store, entry_of
 from domain.aggregates import KINDS, apply
 from domain.redactions import TextRedacted
-from projections.lookups import Connection
+from projections.lookups import Connection, Need
 
 T = TypeVar("T")
 
@@ -31,6 +31,7 @@ _IDLE_SECONDS = 300
 @dataclass(slots=True, eq=False)
 class _Command:
     decide: Callable[[Tx], Any]
+    needs: Sequence[Need]
     future: "asyncio.Future[Any]"
     deferred: bool = False
 
@@ -57,11 +58,11 @@ class Writer:
         self.task: asyncio.Task[None] | None = None
         self.last_busy = time.monotonic()
 
-    def submit(self, decide: Callable[[Tx], T]) -> "asyncio.Future[T]":
+    def submit(self, decide: Callable[[Tx], T], needs: Sequence[Need]) -> "asyncio.Future[T]":
         if len(self._queue) >= LONGEST_QUEUE:
             raise Unavailable("The server has too many writes waiting.")
         loop = asyncio.get_running_loop()
-        command = _Command(decide, loop.create_future())
+        command = _Command(decide, needs, loop.create_future())
         self._queue.append(command)
         if self.task is None:
             self.task = loop.create_task(self._run())
@@ -155,6 +156,7 @@ class Writer:
         """Even a refusal or a replay stands only if the head it was judged against is still the head."""
         self._store.facts.forget()
         decided = _Decided(Batch(self._team, self._store, head, self._reactions), [], [], [])
+        await self._store.facts.load(conn, self._team, head.position, [n for c in commands for n in c.needs])
         # Each deferred command goes alone and first, so that newer ones cannot put it off for ever.
         for command in commands:
             if command.deferred:
@@ -224,11 +226,14 @@ class Writers:
         self._writers: dict[str, Writer] = {}
         self.on_commit: list[Callable[[str], None]] = []  # told the team, as a hint that its log has grown
 
-    def submit(self, team: str, decide: Callable[[Tx], T]) -> "asyncio.Future[T]":
-        """Run `decide`, perhaps more than once, and give its result once its events are durable."""
+    def submit(self, team: str, decide: Callable[[Tx], T], needs: Sequence[Need] = ()) -> "asyncio.Future[T]":
+        """Run `decide`, perhaps more than once, and give its result once its events are durable.
+
+        `needs` are what it is sure to ask for. Loading them first saves a run that would stop at once.
+        """
         if team not in self._writers:
             self._writers[team] = Writer(self._db, team, self._reactions, lambda: self._hint(team))
-        return self._writers[team].submit(decide)
+        return self._writers[team].submit(decide, needs)
 
     def _hint(self, team: str) -> None:
         for listener in self.on_commit:

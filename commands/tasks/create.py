@@ -16,6 +16,7 @@ from domain.tasks.events import TaskCreated
 from domain.tasks.holding import refusal
 from domain.tasks.state import Task
 from domain.threads import Thread
+from projections.lookups import Need
 from projections.tasks.rows import TASK_COUNT
 
 DUPLICATE_WINDOW = timedelta(minutes=10)
@@ -42,11 +43,19 @@ class CreateTask(Command):
     allow_duplicate: Annotated[bool, about("Create it although you just made one with this title.")] = False
 
 
-@command("task_create", WORK, positional=("title",))
+def _title_key(handle: str, args: CreateTask) -> str:
+    return memo_key("title", handle, args.project or "", args.parent or "", *args.title.casefold().split())
+
+
+def _needs(handle: str, args: CreateTask) -> list[Need]:
+    return [memo_need(_title_key(handle, args)), (TASK_COUNT, (args.project,))] if args.project else []
+
+
+@command("task_create", WORK, positional=("title",), preload=_needs)
 def create(tx: Tx, args: CreateTask) -> Moved:
     """Add a task to the board."""
     assert args.project
-    title_key = memo_key("title", tx.caller.handle, args.project, args.parent or "", *args.title.casefold().split())
+    title_key = _title_key(tx.caller.handle, args)
     tx.prefetch([memo_need(title_key), (TASK_COUNT, (args.project,))])
     twins = _open_twins(tx, title_key, args.parent)
     if twins and not args.allow_duplicate:

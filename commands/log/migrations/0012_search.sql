@@ -18,6 +18,10 @@ DECLARE
     said text COLLATE crewlog.letters := given;
     pairs text;
 BEGIN
+    -- Most text is ASCII with no capital inside a word, and needs neither a locale nor the steps below.
+    IF octet_length(given) = length(given) AND given COLLATE "C" !~ '[A-Za-z0-9][A-Z]' THEN
+        RETURN lower(regexp_replace(given COLLATE "C", '[!-/:-@[-`{-~]+', ' ', 'g'));
+    END IF;
     IF octet_length(said) > length(said) THEN
         said := left(normalize(said, NFKC), 50000);
         SELECT string_agg(substr(run[1], n, 2), ' ') INTO pairs

@@ -13,7 +13,9 @@ from projections.reader import Reader
 MOST_EXAMINED = 4000
 
 # The same words as the events_of_access index, which Postgres uses only if they match.
-ACCESS_CHANGE = "(project IS NULL OR stream LIKE 'person:%%' OR stream LIKE 'project:%%')"
+ACCESS_CHANGE = (
+    "(project IS NULL AND stream NOT LIKE 'session:%%' OR stream LIKE 'person:%%' OR stream LIKE 'project:%%')"
+)
 FILTERS = {
     "project": "project",
     "task": "subject",

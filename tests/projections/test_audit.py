@@ -1,3 +1,4 @@
+import psycopg
 import pytest
 
 from projections import audit_search
@@ -117,3 +118,24 @@ def test_a_search_that_pauses_says_to_go_on(crew, monkeypatch):
     assert page["events"] == []
     assert page["cursor"]
     assert "Repeat it with this cursor" in page["next"]
+
+
+def test_an_admin_does_not_see_sessions_that_are_outside_every_project(crew):
+    crew.ana.project_create(key="API", name="API")
+    crew.ana.project_member(project="API", handle=crew.mia.handle, role="member")  # so that no project is implied
+    crew.mia.session_report(session="mine", state="idle")
+
+    def sessions(client):
+        return [event["project"] for event in read(client) if event["stream"].startswith("session:")]
+
+    assert (sessions(crew.aud), sessions(crew.ana)) == ([None], [])
+
+
+def test_an_admins_pages_can_use_the_index_of_changes_of_access(server):
+    with psycopg.connect(server.database) as conn:
+        conn.execute("CREATE TEMP TABLE copied (LIKE crewlog.events)")
+        [(made,)] = conn.execute("SELECT pg_get_indexdef('crewlog.events_of_access'::regclass)")
+        conn.execute(made.replace("crewlog.events", "copied"))  # with no other index for the planner to prefer
+        conn.execute("SET enable_seqscan = off")
+        plan = conn.execute(f"EXPLAIN SELECT * FROM copied WHERE team = %s AND {audit_search.ACCESS_CHANGE}", ["a"])
+        assert "events_of_access" in str(plan.fetchall())

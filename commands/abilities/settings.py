@@ -20,6 +20,8 @@ ABILITY_ID = "(crewlog|(integration|mcp):[a-z0-9]{1,20}):[a-z0-9_]{1,60}"
 MOST_SETTINGS = 1000
 # A card cannot stand in the way of what delivers cards, or of a runner's or a hook's routine.
 _ROUTINE = ("wakes:run", "sessions:write")
+# A card shows its call's arguments to other people, and keeps them.
+_WRITES_PRIVATE_TEXT = ("note_save", "learning_draft", "learning_edit")
 
 
 class _Choice(Struct):
@@ -37,7 +39,7 @@ def own_actions() -> dict[str, Action]:
 
 def levels_for(action: Action) -> tuple[Level, ...]:
     routine = action.wait or action.name == "ability_request" or set(action.access.scopes) & set(_ROUTINE)
-    return ("alone", "never") if routine else LEVELS
+    return ("alone", "never") if routine or action.name in _WRITES_PRIVATE_TEXT else LEVELS
 
 
 def find(tx: Tx, agent: Agent, id: str) -> Ability:

@@ -161,3 +161,11 @@ def test_neither_the_audit_schema_nor_an_export_holds_it_and_the_export_verifies
     for everything in (str(rows), export.read_text()):
         assert (SECRET in everything, "in the open" in everything) == (False, True)
     ok(audit("verify", export))
+
+
+@pytest.mark.parametrize("action", ["note_save", "learning_draft", "learning_edit"])
+def test_it_cannot_be_put_on_a_card_for_others_to_read(crew, action):
+    agent = {"handle": crew.bot.handle, "version": 1}
+    for level in ("ask", "asked"):
+        crew.ana.refused("input.invalid", "agent_update", **agent, abilities={f"crewlog:{action}": level})
+    crew.set(crew.bot, {f"crewlog:{action}": "never", "crewlog:learning_publish": "ask"})

@@ -14,7 +14,7 @@ from commands.planning.tags import Due, Labels, TagName
 from commands.tasks.create import Criteria, Priority
 from commands.wakes.raising import follow_dependencies
 from domain.access import MAINTAINER
-from domain.planning.editing import cycle
+from domain.planning.editing import DEFAULT_CRITERION, cycle
 from domain.planning.tags import LabelSaved, MilestoneSaved, Tag, plain_name, tag_id
 from domain.refusals import invalid
 from domain.tasks.events import TaskCreated, TaskEdited, TaskImported
@@ -25,7 +25,6 @@ from projections.reader import Reply
 from projections.tasks.rows import TASK_COUNT
 from projections.tasks.sources import KNOWN, Known
 
-DEFAULT_CRITERION = "The task is done as its title and description say."
 MOST_EVENTS = 5000
 MOST_DEPENDENCIES = 200
 

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 from commands.action import command
 from commands.fields import Command, Prose, TaskKey, Title, Version, about
 from commands.log.batch import Tx
-from commands.planning.links import dependencies_named, refuse_cycle, require_parent
+from commands.planning.links import dependencies_named, refuse_cycle, refuse_descendant, require_parent
 from commands.planning.tags import TIDY, Due, Labels, TagName, labels_named, milestone_named
 from commands.tasks.create import Criteria, Dependencies, Priority
 from commands.tasks.shared import WORK, Attempt, Moved, OnTask, leased_task, load, move, new_lease, thread_of
 from commands.wakes.raising import follow_dependencies
-from domain.planning.editing import check_edit, may_edit
+from domain.planning.editing import STAND_INS, check_edit, check_rewording, may_edit
 from domain.planning.plans import TaskArchived
 from domain.refusals import invalid
 from domain.tasks.events import Clearable, TaskEdited
@@ -42,7 +42,9 @@ def edit(tx: Tx, args: Edit) -> Moved:
     """Change a task's title, description, criteria, priority, labels, milestone, due date, dependencies or parent."""
     task, ask = load(tx, args)
     as_holder = may_edit(task, ask)
-    event = _cleared(task, TaskEdited(**_new_texts(tx, task, args), **_new_values(tx, task, args)), args.clear or [])
+    event = _cleared(
+        task, TaskEdited(**_new_texts(tx, task, ask, args), **_new_values(tx, task, args)), args.clear or []
+    )
     if event == TaskEdited():
         return Moved(task.id, task.version, task.stage)
     added = dependencies_named(
@@ -52,6 +54,7 @@ def edit(tx: Tx, args: Edit) -> Moved:
     check_edit(task, ask, event, unfinished)
     if event.parent:
         require_parent(tx, task.project, event.parent)
+        refuse_descendant(tx, task, event.parent)
     moved = move(tx, task, replace(event, lease_until=new_lease(tx, task) if as_holder else task.lease_until))
     if unfinished or event.parent:
         refuse_cycle(tx, tx.known(Task, task.id), "dependencies" if unfinished else "parent")
@@ -60,7 +63,7 @@ def edit(tx: Tx, args: Edit) -> Moved:
     return moved
 
 
-def _new_texts(tx: Tx, task: Task, args: Edit) -> dict[str, Any]:
+def _new_texts(tx: Tx, task: Task, ask: Ask, args: Edit) -> dict[str, Any]:
     """Text that is sent back as it was read is no change, so it needs no maintainer and clears no evidence."""
     texts = tx.texts((task.title, task.description, *task.criteria), None)
     tx.has_text = False  # none of it is in the reply
@@ -71,6 +74,9 @@ def _new_texts(tx: Tx, task: Task, args: Edit) -> dict[str, Any]:
     was = [texts.said(criterion).text.strip() for criterion in task.criteria]
     if args.criteria and [criterion.strip() for criterion in args.criteria] != was:
         new["criteria"] = tuple(map(tx.text, args.criteria))
+    elif (new or (task.description and "description" in (args.clear or ()))) and any(c in STAND_INS for c in was):
+        check_rewording(task, ask)
+        new["criteria"] = tuple(map(tx.text, was))  # which clears the evidence
     return new
 
 

@@ -12,7 +12,7 @@ from domain.refusals import invalid, listed
 from domain.tasks.holding import refusal, require_open
 from domain.tasks.state import Task, project_of
 from domain.threads import Thread
-from projections.planning.rows import ABOVE, OPEN_SUBTASKS, Above
+from projections.planning.rows import ABOVE, ANCESTORS, OPEN_SUBTASKS, Above
 
 
 def _tasks(tx: Tx, project: str, field: str, keys: Sequence[str]) -> list[Task]:
@@ -35,6 +35,15 @@ def dependencies_named(tx: Tx, project: str, keys: Sequence[str]) -> list[Task]:
 
 def require_parent(tx: Tx, project: str, key: str) -> None:
     require_open(*_tasks(tx, project, "parent", [key]))
+
+
+def refuse_descendant(tx: Tx, task: Task, parent: str) -> None:
+    """An import can leave open work under a closed task, which waits for nothing, so `refuse_cycle` stops there."""
+    if tx.known(Thread, task.id).subtasks is None:
+        return
+    settle_subtasks(tx)
+    if task.id in (line := tx.ask(ANCESTORS, parent)):
+        raise cycle("parent", line[line.index(task.id) :: -1])
 
 
 def refuse_cycle(tx: Tx, task: Task, field: str) -> None:

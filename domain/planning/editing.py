@@ -8,6 +8,10 @@ from domain.tasks.events import TaskEdited
 from domain.tasks.holding import Ask, refusal, require_holder, require_open, require_version
 from domain.tasks.state import Task
 
+DEFAULT_CRITERION = "The task is done as its title and description say."
+# What an import gives a task that has no criteria, or too many. With one of these, the task's own text sets the bar.
+STAND_INS = (DEFAULT_CRITERION, "Everything under Criteria in the description holds.")
+
 
 def may_edit(task: Task, ask: Ask) -> bool:
     """Held work is its holder's or a maintainer's to edit. Returns whether the caller does so as its holder."""
@@ -32,6 +36,13 @@ def check_edit(task: Task, ask: Ask, edit: TaskEdited, unfinished: Sequence[str]
             f"{task.id} is held, so it cannot start to wait on {listed(unfinished)}.",
             "Release it first, or make that work a subtask of it.",
         )
+
+
+def check_rewording(task: Task, ask: Ask) -> None:
+    """For a task with one of the `STAND_INS`."""
+    if not allows(ask.caller, MAINTAINER, task.project):
+        reason = f"The title and description of {task.id} stand for its criteria, so only a maintainer may change them."
+        raise refusal(task, "access.role", reason, "Ask one, in a comment, to change them or to write criteria.")
 
 
 def _loosens(task: Task, edit: TaskEdited) -> str | None:

@@ -32,7 +32,7 @@ def folded(word: str) -> str:
 def whole(number: str) -> str:
     """A spreadsheet may save 3 as 3.0 or 3,00, and 300 as 3.00E+02."""
     plain = normalize("NFKC", number)
-    if re.fullmatch(r"\d[.,]\d{1,14}[eE]\+\d\d", plain):
+    if re.fullmatch(r"\d([.,]\d{1,14})?[eE]\+\d\d", plain):
         plain = f"{float(plain.replace(',', '.')):f}"
     return match[1] if (match := re.fullmatch(r"(\d+)([.,]0+)?", plain)) else number
 

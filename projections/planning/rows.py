@@ -109,6 +109,14 @@ ABOVE: Lookup[list[Above]] = Lookup(
             SELECT {_above("n.next")} FROM up, unnest(up.dependents || up.parent) AS n (next) WHERE n.next IS NOT NULL)
         SELECT json_agg(json_build_array(key, parent, dependents)) FROM up""",
 )
+# A task, then its parent, and so on.
+ANCESTORS = keys(
+    """WITH RECURSIVE up (key) AS (
+           SELECT (arg ->> 0) COLLATE "C"
+           UNION
+           SELECT (SELECT parent FROM views.tasks WHERE team = %(team)s AND key = up.key) FROM up)
+       SELECT key FROM up WHERE key IS NOT NULL"""
+)
 OPEN_SUBTASKS = keys(
     """SELECT key FROM (SELECT key, stage FROM views.tasks WHERE team = %(team)s AND parent = arg ->> 0
                         ORDER BY rank LIMIT 6) first WHERE stage NOT IN ('done', 'cancelled')"""

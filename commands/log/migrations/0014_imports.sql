@@ -12,7 +12,8 @@ CREATE TABLE views.sources (
 CREATE VIEW audit.imports WITH (security_barrier) AS
 SELECT e.team, e.position, e.at, e.project, e.subject AS task, e.actor, e.token_id, e.data ->> 'source' AS source,
        coalesce((SELECT x.data ->> 'state' FROM crewlog.events x
-                 WHERE x.team = e.team AND x.position = e.position + 1 AND x.type || '' = 'task.imported'),
+                 WHERE x.team = e.team AND x.stream = e.stream AND x.version = 2
+                   AND x.type || '' = 'task.imported'),
                 'ready') AS arrived
 FROM crewlog.audited e WHERE e.type = 'task.created' AND e.data ->> 'source' IS NOT NULL;
 

@@ -1,5 +1,5 @@
 from tests.support.actions import head, since
-from tests.support.crew import Client
+from tests.support.crew import Client, at
 from tests.support.races import at_once
 
 
@@ -72,3 +72,30 @@ def test_an_export_pages_through_comments_and_keeps_them_from_a_token_without_th
     assert seen == [("a", "12"), ("a", "34"), ("a", "5"), ("b", ""), ("c", "6"), ("d", "")]
     narrow = Client(crew.server, crew.ana.token_create(scopes=["tasks:read"])["token"]).task_export(project="WEB")
     assert (narrow["with_comments"], narrow["tasks"][0]["comments"]) == (False, [])
+
+
+def test_auditors_see_that_a_subtask_arrived_closed(crew):
+    children = [item(state, parent="epic", state=state) for state in ("ready", "done", "cancelled")]
+    crew.ana.task_import(items=[item("epic"), *children])
+
+    audited = crew.server.sql("SELECT arrived FROM audit.imports WHERE team = %s ORDER BY task", crew.team)
+    assert audited == [("ready",), ("ready",), ("done",), ("cancelled",)]
+
+
+def test_a_task_cannot_go_under_its_own_subtask_by_way_of_a_finished_one(crew):
+    crew.ana.task_import(items=[item("a"), item("b", parent="a", state="done"), item("c", parent="b"), item("d")])
+    top = at(crew.ana.task_get(task="WEB-1"))
+
+    crew.bot.refused("task.cycle", "task_edit", **top, parent="WEB-3")
+    crew.bot.task_edit(**top, parent="WEB-4")
+    assert [each["task"] for each in crew.bot.task_get(task="WEB-4")["subtasks"]] == ["WEB-1", "WEB-2", "WEB-3"]
+
+
+def test_a_task_that_arrived_done_gives_lessons(crew):
+    crew.ana.task_import(items=[item("a", state="done", comments=["Warm it"]), item("b", title="Cache")])
+    draft = crew.bot.learning_draft(task="WEB-1", lesson="Warm the cache", applies_when="Always", limitations="None")
+    crew.bot.learning_publish(learning=draft["learning"], version=draft["version"])
+
+    [lesson] = crew.bot.task_claim_next()["lessons"]
+    assert (lesson["task"], lesson["revision"]) == ("WEB-1", None)
+    assert {hit["kind"] for hit in crew.vic.search(query="warm")["results"]} == {"comment", "lesson"}

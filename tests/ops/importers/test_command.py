@@ -131,3 +131,26 @@ def test_only_a_maintainer_imports_even_as_a_dry_run(crew, tmp_path):
     shell = Shell(tmp_path, crew.server.url, crew.mia.token)
     assert "access.role" in shell.fails("import", BEADS, "--project", "WEB", "--from", "beads", "--dry-run")
     assert "access.project" in shell.fails("export", "--project", "NOPE", "--format", "csv")
+
+
+@pytest.mark.parametrize("criteria", ["", "Works\n" * 101], ids=["none", "too many"])
+def test_text_that_stands_for_criteria_is_guarded_as_they_are(crew, shell, criteria):
+    bring(shell, f'title,description,criteria\nPay,By card and by cheque,"{criteria}"\n')
+    claim = crew.bot.task_claim_next()
+    held = {**at(claim), "attempt": claim["attempt"]}
+    held |= at(crew.bot.task_edit(**held, priority=1))
+    held |= at(crew.bot.task_submit(**held, revision=REVISION, evidence=passing()))
+
+    for change in ({"title": "Do nothing"}, {"description": "By card"}, {"clear": ["description"]}):
+        crew.bot.refused("access.role", "task_edit", **held, **change)
+    crew.ana.task_edit(**at(held), description="By card, cheque and cash")
+    edited = crew.ana.task_get(task="WEB-1")
+    assert (edited["state"], edited["evidence"]) == ("active", [])
+
+    held |= at(crew.ana.task_edit(**at(edited), criteria=["A card is charged"]))
+    crew.bot.task_edit(**held, title="Pay by card")
+
+
+def test_a_whole_number_may_have_an_exponent(shell):
+    report = bring(shell, "title,priority\nA,0E+00\nB,1.00E+00\n", "--dry-run")
+    assert ([task["priority"] for task in report["tasks"]], report["notes"]) == ([0, 1], [])

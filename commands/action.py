@@ -24,6 +24,7 @@ class Replay:
 
     keep: Callable[[Any], object]
     restore: Callable[[Tx, Any], Reply]
+    fits_a_card: bool = False  # what is kept can stand for the reply, so Allow may run the call
 
 
 @dataclass(frozen=True)

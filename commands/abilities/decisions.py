@@ -102,6 +102,7 @@ def _run(tx: Tx, pending: Deed, action: Action, call: Any, agent: Caller, both: 
     if not is_collected(action):
         try:
             outcome, rule, reply = "done", None, action.handler(tx, call)
+            reply = action.replay.keep(reply) if action.replay else reply
         except Refusal as refusal:
             tx.undo()
             deed, outcome, rule, reply = allowed(), "failed", refusal.rule, refusal.body

@@ -17,7 +17,7 @@ def own_level(caller: Caller, action: Action) -> Level:
 
 def is_collected(action: Action) -> bool:
     """Whether Allow only grants it. A read or a claim is answered with what nobody but the agent may be handed."""
-    return action.kind == "query" or action.replay is not None
+    return action.kind == "query" or (action.replay is not None and not action.replay.fits_a_card)
 
 
 def held_back(tx: Tx, action: Action, args: Input, project: str | None) -> Outcome | None:

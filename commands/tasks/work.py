@@ -50,8 +50,10 @@ class Checkpointed(Moved):
 
 
 def _keep(reply: Checkpointed) -> object:
-    """Paths can be erased, so a receipt holds none."""
-    return msgspec.structs.replace(reply, overlaps=[]) if reply.overlaps else reply
+    """Paths can be erased, so neither a receipt nor a card holds any."""
+    if not reply.overlaps:
+        return reply
+    return msgspec.structs.replace(reply, overlaps=[Overlap(each.task, each.holder, []) for each in reply.overlaps])
 
 
 def _restore(tx: Tx, kept: Any) -> Checkpointed:
@@ -61,7 +63,7 @@ def _restore(tx: Tx, kept: Any) -> Checkpointed:
     return reply
 
 
-@command("task_checkpoint", WORK, positional=("task", "checkpoint"), replay=Replay(_keep, _restore))
+@command("task_checkpoint", WORK, positional=("task", "checkpoint"), replay=Replay(_keep, _restore, fits_a_card=True))
 def checkpoint(tx: Tx, args: Checkpoint) -> Checkpointed:
     """Save your progress and renew your lease. In review, it withdraws the submission."""
     task, ask = load(tx, args)

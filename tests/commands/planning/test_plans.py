@@ -116,3 +116,15 @@ def test_overlap_is_told_only_of_live_claims_in_the_project(crew):
     assert holding == {"crewlog.texts"}
     crew.clock.advance(minutes=20)
     assert [each["task"] for each in crew.rival.task_claim(**at(crew.task()), paths=["."])["overlaps"]] == ["WEB-2"]
+
+
+def test_allow_saves_a_checkpoint_and_its_card_names_overlaps_without_their_paths(crew):
+    crew.rival.task_claim(**at(crew.task()), paths=["src/theirs.py"])
+    held = crew.claimed()
+    crew.set(crew.bot, {"crewlog:task_checkpoint": "ask"})
+    card = crew.bot.task_checkpoint(**held, checkpoint="Half", next_step="Rest", paths=["src"])
+
+    shown = str(crew.mia.approval_allow(approval=card["approval"]))
+
+    assert crew.mia.task_get(task=held["task"])["checkpoint"]["text"] == "Half"
+    assert ("rival" in shown, "theirs.py" in shown) == (True, False)

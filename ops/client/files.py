@@ -1,9 +1,10 @@
 """Reading the files that users hand to a command."""
 
+import contextlib
 import json
+import sys
+from pathlib import Path
 from typing import Any
-
-import click
 
 from ops.client.failure import Failure, failure
 from ops.client.manifest import largest_request
@@ -17,7 +18,7 @@ def too_large(what: str) -> Failure:
 def read_text(path: str) -> str:
     """`-` is standard input."""
     try:
-        with click.open_file(path, "rb") as file:
+        with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
             data: bytes = file.read(largest_request() + 1)
         if len(data) > largest_request():
             raise too_large(_named(path))

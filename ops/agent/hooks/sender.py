@@ -5,19 +5,19 @@ import os
 import shutil
 import signal
 import time
-from pathlib import Path
 from typing import Any
 
 from ops.agent.hooks.record import Record
 from ops.agent.hooks.server import TIMEOUT_SECONDS, Server
 from ops.agent.hooks.store import Store, stores
 from ops.client.failure import Failure
+from ops.client.settings import configured_project
 
 TITLE = "Claude Code"  # its own title for a session can be made from a prompt
 KEPT_SECONDS = 30 * 24 * 60 * 60
 REFUSED_PAUSE_SECONDS = 300  # each refusal is an event, and every tool call would add two
 
-_PASSING = ("client.unreachable", "server.unavailable", "server.error", "rate.limited")
+_PASSING = ("client.unreachable", "client.not_crewlog", "server.unavailable", "server.error", "rate.limited")
 
 
 def in_background(store: Store) -> None:
@@ -78,12 +78,10 @@ def _drop_cause(record: Record, report: dict[str, Any], failed: Failure) -> bool
 
 
 def _labels() -> dict[str, str]:
-    import tomllib
-
     labels = {"title": os.environ.get("CREWLOG_SESSION_TITLE", "").strip() or TITLE}
-    with contextlib.suppress(OSError, ValueError, KeyError, StopIteration):
-        paths = (folder / ".crewlog/config.toml" for folder in (Path.cwd(), *Path.cwd().parents))
-        labels["project"] = str(tomllib.loads(next(filter(Path.exists, paths)).read_text("utf-8-sig"))["project"])
+    with contextlib.suppress(Failure):
+        if project := configured_project():
+            labels["project"] = project
     return labels
 
 

@@ -58,7 +58,7 @@ def runner(
     program = Program(PRESETS[preset], words, chat_flags) if preset else Program.own(words)
     with reporting():
         address, token, here = settings.address(), settings.token(), settings.working_folder()
-        program.check(address.url + "/mcp")
+        program.check(address.url + "/mcp", None if worktrees else here)
         trees = Worktrees(here) if worktrees else None
         setup = Setup(program, address.url, inherited(keep_env), here, trees, _logs(), lease_seconds)
         if names := withheld(keep_env):

@@ -1,5 +1,6 @@
 """The command line for each client. A preset allows what the job needs, and never bypasses permissions."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -61,12 +62,20 @@ def _codex(job: Job, extra: Sequence[str]) -> Invocation:
 
 
 def _written_by_commits(folder: Path) -> list[Path]:
-    """Codex's sandbox keeps these read-only. A worktree needs neither the repository's hooks nor its config."""
+    """Codex's sandbox keeps these read-only. The repository's hooks and config, which git runs, must stay so."""
     try:
         own, shared = git_path(folder, "--git-dir"), git_path(folder, "--git-common-dir")
     except OSError:
         return []
-    return [own] if own == shared else [own, *(shared / name for name in ("objects", "refs", "logs"))]
+    return [] if own == shared else [own, *(shared / name for name in ("objects", "refs", "logs"))]
+
+
+def _check_codex(mcp_url: str, folder: Path | None) -> None:
+    """Outside a worktree, a commit makes files in .git itself, and the sandbox can open only all of a folder."""
+    with contextlib.suppress(OSError):  # not a repository
+        if folder and git_path(folder, "--git-dir") == git_path(folder, "--git-common-dir"):
+            reason = "To commit here, Codex would need to write the repository's hooks, which run outside its sandbox."
+            raise failure("client.settings", reason, "Add --worktrees.")
 
 
 def _cursor(job: Job, extra: Sequence[str]) -> Invocation:
@@ -74,6 +83,8 @@ def _cursor(job: Job, extra: Sequence[str]) -> Invocation:
     allow, deny = ["Mcp(crewlog:*)", "Read(**)"], []
     if job.edits:
         allow += ["Write(**)", *(f"Shell(git:{verb}*)" for verb in _COMMITTING)]
+        # A hook would run with its next commit, and a permission would hold for its next run.
+        deny += ["Write(**/.git)", "Write(**/.git/**)", "Write(**/.cursor/**)"]
     else:
         deny += ["Write(**)", "Write(/**)", "Shell(*)"]
     home = job.prompt_file.with_name("cursor")
@@ -85,7 +96,7 @@ def _cursor(job: Job, extra: Sequence[str]) -> Invocation:
     return Invocation(words, variables={"CURSOR_CONFIG_DIR": str(home)})
 
 
-def _check_cursor(mcp_url: str) -> None:
+def _check_cursor(mcp_url: str, folder: Path | None) -> None:
     """No flag names an MCP server, and an entry with a token in it would be used in place of the job's."""
     path = Path.home() / ".cursor" / "mcp.json"
     try:
@@ -105,12 +116,12 @@ def _own(job: Job, words: Sequence[str]) -> Invocation:
 class Preset(NamedTuple):
     names: tuple[str, ...]
     build: Callable[[Job, Sequence[str]], Invocation]
-    check: Callable[[str], None] = lambda mcp_url: None
+    check: Callable[[str, Path | None], None] = lambda mcp_url, folder: None
 
 
 PRESETS = {
     "claude": Preset(("claude",), _claude),
-    "codex": Preset(("codex",), _codex),
+    "codex": Preset(("codex",), _codex, _check_codex),
     "cursor": Preset(("cursor-agent", "agent"), _cursor, _check_cursor),
 }
 
@@ -125,7 +136,8 @@ class Program:
     def own(cls, argv: Sequence[str]) -> "Program":
         return cls(Preset((argv[0],), _own), argv[1:], argv[1:])
 
-    def check(self, mcp_url: str) -> None:
+    def check(self, mcp_url: str, folder: Path | None) -> None:
+        """`folder` is where every task will run, unless each has a worktree."""
         if any(map(is_credential, (*self.preset.names, *self.editing_words, *self.reading_words))):
             reason = "The command holds a Crewlog credential, which every user of this machine could read."
             raise failure("client.input", reason, "Remove it. A run finds its own token in CREWLOG_TOKEN.")
@@ -134,7 +146,7 @@ class Program:
         except FileNotFoundError as missing:
             next = "Install it or correct its name. Each argument is a word of its own: there is no shell."
             raise failure("client.settings", f"{missing}.", next) from None
-        self.preset.check(mcp_url)
+        self.preset.check(mcp_url, folder)
 
     def path(self) -> str:
         """Looked up each time, since clients update themselves, and absolute, since a job may run elsewhere."""

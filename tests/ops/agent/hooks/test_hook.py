@@ -153,6 +153,15 @@ def test_the_folders_project_is_used_and_a_wrong_one_does_not_hide_the_session(c
     assert (only(crew.mia)["project"], only(crew.mia)["title"]["text"]) == (project, "Nightly")
 
 
+def test_a_config_file_that_the_client_refuses_is_not_sent(home):
+    bodies = []
+    with listening(lambda request, body: bodies.append(json.loads(body)) or TAKEN) as url:
+        claude = Claude(home, url, "crew_secret")
+        claude.configure(f'project = "crew_{"0" * 48}"'.encode())
+        claude.tell("SessionStart")
+    assert [(body["state"], body.get("project")) for body in bodies] == [("idle", None)]
+
+
 def test_reconcile_sends_what_a_server_that_was_down_missed(home, crew):
     up = threading.Event()
 

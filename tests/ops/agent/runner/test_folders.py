@@ -3,7 +3,10 @@
 import shutil
 from pathlib import Path
 
-from ops.agent.runner.launch.presets import PRESETS, Job
+import pytest
+
+from ops.agent.runner.launch.presets import PRESETS, Job, Program
+from ops.client.failure import Failure
 from tests.ops.agent.runner.probe import alive, assign, git, reach, states
 
 
@@ -63,3 +66,16 @@ def test_codex_may_commit_in_a_worktree_but_not_change_the_repositorys_hooks(rep
     words = PRESETS["codex"].build(Job("", tmp_path / "prompt.txt", tmp_path / "tree", "", edits=True), []).words
     writable = {str(Path(word).relative_to(repository)) for word in words if word.startswith(str(repository))}
     assert writable == {".git/worktrees/tree", ".git/objects", ".git/refs", ".git/logs"}
+
+
+def test_codex_is_never_given_all_of_git_and_so_needs_worktrees_in_a_repository(repository, tmp_path, probe):
+    words = PRESETS["codex"].build(Job("", tmp_path / "prompt.txt", repository, "", edits=True), []).words
+    assert "--add-dir" not in words
+
+    codex = Program(PRESETS["codex"]._replace(names=(probe.program,)), [], [])
+    git(repository, "worktree", "add", "../tree")
+    for folder in (None, tmp_path / "tree", probe.folder):
+        codex.check("", folder)
+    with pytest.raises(Failure) as refused:
+        codex.check("", repository)
+    assert refused.value.body["next"] == "Add --worktrees."

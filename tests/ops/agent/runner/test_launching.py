@@ -141,6 +141,7 @@ def test_cursor_is_denied_writes_and_the_shell_for_a_chat(preset):
         for launch in preset("cursor", "agent")
     )
     assert {"Mcp(crewlog:*)", "Write(**)"} <= set(task["allow"])
+    assert {"Write(**/.git/**)", "Write(**/.cursor/**)"} <= set(task["deny"])
     assert (chat["allow"], {"Write(**)", "Shell(*)"} <= set(chat["deny"])) == (["Mcp(crewlog:*)", "Read(**)"], True)
 
 

@@ -7,7 +7,7 @@ from domain.events import Entry, Event, State
 
 class AlarmRaised(Event, frozen=True):
     TOPIC = "alarm.raised"
-    kind: Literal["loop", "budget", "not_woken"]
+    kind: Literal["loop", "budget", "not_woken", "unclaimed"]
     person: str
     agent: str
     place: str

@@ -18,6 +18,7 @@ AlertKind = Literal[
     "loop",
     "budget",
     "not_woken",
+    "unclaimed",
     "approval",
     "connect",
     "ability_request",

@@ -10,6 +10,7 @@ from commands.fields import Command, Handle, Input, Paged, ProjectKey, TaskKey, 
 from commands.log.batch import Tx
 from commands.tasks.shared import held_by, keep_alive, leased_task, thread_of
 from commands.tokens import end
+from commands.wakes.unclaimed import tell_if_unclaimed
 from domain.access import Access, check
 from domain.agents import Agent
 from domain.refusals import Refusal, invalid
@@ -113,6 +114,8 @@ def finish_wake(tx: Tx, args: Finish) -> Finished:
         raise Refusal("wake.superseded", f"That run of {wake.id} is already over.", "Do nothing more for it.")
     late = args.outcome == "stopped" and not wake.stop_requested and wake.lease and wake.lease.deadline <= tx.now
     tasks = finish(tx, wake, "over_budget" if late else args.outcome)
+    if args.outcome == "done" and not wake.stop_requested:
+        tell_if_unclaimed(tx, wake)
     return Finished(wake.id, tx.known(Wake, wake.id).stage, tasks)
 
 

@@ -117,6 +117,7 @@ def test_each_item_in_the_inbox_leads_to_its_place_and_can_be_dismissed(crew, vi
     mine = crew.agent("mine", crew.mia)
     crew.ana.task_request_changes(**at(crew.submitted(mine)), note="Again.")
     twin = crew.agent("twin", crew.ana)
+    crew.assigned().finish()
     crew.ana.chat_post(text="@ace begin")
     for turn in range(DEEPEST + 1):
         run = Run((crew.ace, twin)[turn % 2])
@@ -139,6 +140,7 @@ def test_each_item_in_the_inbox_leads_to_its_place_and_can_be_dismissed(crew, vi
         ("mention", "/chat?project=WEB&channel=ops"),
         ("message", "/chat?project=WEB&to=mia"),
         ("question", "/tasks/WEB-1#question-WEB-1-Q1"),
+        ("unclaimed", "/tasks/WEB-3#comments"),
         ("loop", "/chat?project=WEB&channel=general"),
         ("budget", "/agents#runs"),
         ("not_woken", "/tasks/WEB-2#comments"),

@@ -32,6 +32,36 @@ def test_finishing_releases_only_that_runs_claim(crew, why):
     run.refused("token.revoked", "whoami")
 
 
+def test_a_run_that_ends_well_without_claiming_its_assignment_is_reported_to_its_requester(crew):
+    crew.assigned().finish()
+
+    [item] = crew.ana.inbox()["items"]
+    assert (item["kind"], item["task"], item["by"]) == ("unclaimed", "WEB-1", "ace")
+    assert_views_equal_a_rebuild(crew)
+    crew.ana.inbox_dismiss(item=item["item"])
+    assert kinds(crew.ana.inbox()) == []
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        lambda crew, run: run.take(),
+        lambda crew, run: run.ask_human(task="WEB-1", question="Which?"),
+        lambda crew, run: crew.ana.question_answer(
+            question=run.ask_human(task="WEB-1", question="Which?")["question"], answer="This"
+        ),
+        lambda crew, run: crew.ana.task_assign(task="WEB-1", assignee=crew.mia.handle),
+        lambda crew, run: (crew.set(crew.ace, {"crewlog:task_get": "ask"}), run.task_get(task="WEB-1")),
+    ],
+    ids=["claimed", "asked", "answered", "reassigned", "card"],
+)
+def test_nobody_is_told_of_an_unclaimed_task_that_is_not_stuck(crew, meanwhile):
+    run = crew.assigned()
+    meanwhile(crew, run)
+    run.finish()
+    assert crew.events("alarm.raised") == []
+
+
 def test_a_parked_task_is_reserved_and_is_one_inbox_item_and_not_stale(crew):
     parked(crew)
     crew.clock.advance(days=3)

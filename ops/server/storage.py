@@ -113,6 +113,16 @@ def _set_up(cluster: Cluster) -> list[str]:
     return migrated
 
 
+class _Place(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not str(value).strip():  # an unset shell variable, which would mean the working folder
+            self.fail("it is empty; give a path", param, ctx)
+        try:
+            return super().convert(Path(value).expanduser(), param, ctx)
+        except RuntimeError:
+            self.fail(f"{value} names an unknown user's home; for your own, start with ~/", param, ctx)
+
+
 def storage_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command its `storage`, and turns what can go wrong there into a message."""
 
@@ -120,7 +130,7 @@ def storage_options(command: Callable[..., None]) -> Callable[..., None]:
         "--data-dir",
         envvar="CREWLOG_DATA_DIR",
         show_envvar=True,
-        type=click.Path(file_okay=False, path_type=Path),
+        type=_Place(file_okay=False, path_type=Path),
         help=f"Where the embedded Postgres keeps its data.  [default: {Storage(None, None).data_dir}]",
     )
     @click.option(
@@ -134,7 +144,7 @@ def storage_options(command: Callable[..., None]) -> Callable[..., None]:
         "--key-file",
         envvar="CREWLOG_KEY_FILE",
         show_envvar=True,
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=_Place(dir_okay=False, path_type=Path),
         help="The key that signs and encrypts, made when first needed.  [default: crewlog.key in the data folder]",
     )
     @functools.wraps(command)
@@ -142,9 +152,7 @@ def storage_options(command: Callable[..., None]) -> Callable[..., None]:
         if database_url is not None:
             database_url = _well_formed(database_url.strip())
         with _explained():
-            command(
-                Storage(data_dir and data_dir.expanduser(), database_url, key_file and key_file.expanduser()), **options
-            )
+            command(Storage(data_dir, database_url, key_file), **options)
 
     return run
 

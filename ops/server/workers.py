@@ -18,6 +18,7 @@ log = structlog.get_logger()
 LISTENER_OPTION = "--inherited-listener"
 _WATCH_EVERY = 0.2
 _PATIENCE = 30
+_RESPAWN_EVERY = 5  # a worker that cannot start, as with the database down, would otherwise take a whole core
 
 
 def run_workers(count: int, listener: socket.socket, settings: Mapping[str, str]) -> None:
@@ -25,10 +26,12 @@ def run_workers(count: int, listener: socket.socket, settings: Mapping[str, str]
     stopping: list[bool] = []
     on_stop(lambda: stopping.append(True))
     workers = [_spawn(listener, settings) for _ in range(count)]
+    not_before = [0.0] * count
     try:
         while not stopping:
             for place, worker in enumerate(workers):
-                if worker.poll() is not None:
+                if worker.poll() is not None and time.monotonic() >= not_before[place]:
+                    not_before[place] = time.monotonic() + _RESPAWN_EVERY
                     log.error("worker.stopped", pid=worker.pid, status=worker.returncode)
                     worker.communicate()
                     workers[place] = _spawn(listener, settings)

@@ -16,7 +16,7 @@ from ops.server.locks import POLL, Busy, is_held, locked, open_private
 from ops.server.postgres.account import Account
 from ops.server.postgres.initdb import create_cluster
 from ops.server.postgres.programs import find_programs
-from ops.server.postgres.sockets import SocketDir
+from ops.server.postgres.sockets import PREFIX, SocketDir
 from ops.server.problem import Problem
 
 PORT = 5432  # only part of the socket's name, unless an SQL port takes its place
@@ -128,6 +128,13 @@ class Postmaster:
         """Postgres would take whatever now has its old pid for a running server."""
         if process := self.process():
             raise Problem(f"A Postgres that Crewlog did not start (pid {process.pid}) uses {self.folder}. Stop it.")
+        # One in a container cannot be seen from here, and a second server would corrupt its files.
+        started_with = self.folder / "postmaster.opts"
+        if self._pid_file.exists() and started_with.exists() and PREFIX.encode() not in started_with.read_bytes():
+            raise Problem(
+                f"A Postgres that Crewlog did not start may be using {self.folder}. Choose another --data-dir, "
+                f"or stop it. If it is gone, delete {self._pid_file}."
+            )
         self._pid_file.unlink(missing_ok=True)
 
     def _listening(self, path: str) -> dict[str, object]:

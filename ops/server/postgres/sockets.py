@@ -8,6 +8,7 @@ from ops.server.postgres.account import Account
 
 # Not the data folder or TMPDIR: a socket's path holds about 100 bytes, and Postgres's user must reach it.
 _PARENT = Path("/tmp")
+PREFIX = "crewlog-pg-"
 
 
 class SocketDir:
@@ -42,4 +43,4 @@ class SocketDir:
 
     def _prefix(self) -> str:
         folder = self._link.parent.stat()
-        return f"crewlog-pg-{folder.st_dev:x}-{folder.st_ino:x}-"
+        return f"{PREFIX}{folder.st_dev:x}-{folder.st_ino:x}-"

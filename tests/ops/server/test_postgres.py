@@ -65,6 +65,15 @@ def test_a_process_that_the_pid_file_names_by_chance_is_left_alone(folder, clust
             bystander.kill()
 
 
+def test_a_cluster_that_an_unseen_postgres_may_be_using_is_not_started(folder):
+    pid_file = folder / "postgres/postmaster.pid"
+    pid_file.write_text("1\n/var/lib/postgresql/data\n0\n5432\n/var/run/postgresql\n*\n0 0\nready\n")
+    (folder / "postgres/postmaster.opts").write_text("/usr/local/bin/postgres\n")
+    with pytest.raises(Problem, match="did not start may be using"), embedded(folder):
+        pass
+    assert pid_file.exists()
+
+
 def test_starting_a_copy_of_a_running_folder_leaves_the_original_alone(folder, tmp_path):
     with embedded(folder) as original:
         with embedded(copy(folder, tmp_path / "copy")) as other:

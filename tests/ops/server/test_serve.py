@@ -189,7 +189,17 @@ def test_the_log_is_readable_on_a_terminal(serve, cluster):
     assert "{" not in shown
 
 
-@pytest.mark.parametrize(("option", "value"), [("--public-url", "crew.example"), ("--host", ""), ("--workers", 0)])
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        ("--public-url", "crew.example"),
+        ("--host", ""),
+        ("--workers", 0),
+        ("--data-dir", ""),
+        ("--data-dir", "~no-such-user"),
+        ("--key-file", "~no-such-user/key"),
+    ],
+)
 def test_a_bad_option_is_named(crewlog, tmp_path, option, value):
-    assert option in crewlog("serve", "--port", 0, "--data-dir", tmp_path, option, value).fails()
+    assert option in crewlog("serve", "--port", 0, "--data-dir", tmp_path, option, value, cwd=tmp_path).fails()
     assert not list(tmp_path.iterdir())

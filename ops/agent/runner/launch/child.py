@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+import psutil
+
 from ops.agent.runner.launch import keeper
 
 
@@ -42,7 +44,8 @@ def child(
 @contextlib.contextmanager
 def _keeper(locks: Sequence[int]) -> Iterator[int]:
     with subprocess.Popen(
-        [sys.executable, "-I", keeper.__file__],
+        # Isolated mode would not find a package that `pip install --user` put in place.
+        [sys.executable, "-I", keeper.__file__, str(Path(psutil.__file__).parents[1])],
         env={},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,

@@ -49,4 +49,5 @@ def _groups(leader: int, found: "set[Process]") -> set[int]:
 if __name__ == "__main__":
     # The pipe closes when the launcher dies, however it dies.
     if said := sys.stdin.read():
+        sys.path.append(sys.argv[1])  # where psutil is
         end(int(said))

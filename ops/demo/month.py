@@ -93,7 +93,14 @@ class Month:
             self.calendar.wait(3)
             hold = self._claim(agent, self._task(title, priority=priority))
             agent("task_status", task=hold["task"], attempt=hold["attempt"], status=status)
-            agent("session_report", session=hold["task"], title="Claude Code", state="working", task=hold["task"])
+            agent(
+                "session_report",
+                session=hold["task"],
+                title="Claude Code",
+                state="working",
+                task=hold["task"],
+                tool_open=True,
+            )
             self.cedar.tries("task_claim", task=hold["task"], version=hold["version"])
         hold = self._claim(self.cedar, self._task("Send receipts from the new mail domain", priority=1))
         self.cedar("task_state", **hold, state="blocked", next_step="Add the DKIM record for mail.example.com.")

@@ -31,6 +31,7 @@ def test_a_caller_is_listed_only_what_it_may_use(crew):
 
     assert listed(script) == {"whoami", "whose_turn", "board", "inbox", "flow", "people", "projects"} | {
         "task_report",
+        "task_export",
         "task_get",
         "task_history",
         "task_graph",

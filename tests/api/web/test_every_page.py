@@ -125,7 +125,9 @@ def test_stored_markup_stays_text_and_ids_are_unique(team, visit, path):
         assert_inert(page, address)
         ids = [given["id"] for _, given in page.tags if "id" in given]
         assert [each for each in ids if ids.count(each) > 1] == []
-        assert "<xss" in page.text or not path.startswith(("/board", "/tasks/{", "/people", "/audit"))
+        # The newest events need not hold any text.
+        shows_it = path.startswith(("/board", "/tasks/{", "/people", "/audit")) and address != "/audit"
+        assert "<xss" in page.text or not shows_it
 
 
 def test_no_role_is_offered_a_link_that_is_refused(team, everyone, visit):

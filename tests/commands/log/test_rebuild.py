@@ -59,7 +59,6 @@ def test_rebuilt_views_equal_live_views(busy, monkeypatch, cache, chunk):
 def test_a_cold_server_gives_the_same_answers(busy, monkeypatch, cache):
     monkeypatch.setattr(store, "CACHED_AGGREGATES", cache)
     with serving(busy.server.database, clock=busy.clock) as cold:
-        cold.gate.keyring = busy.server.gate.keyring
         for action in set(QUERIES) - {"agents", "tokens"}:  # which show last use
             me, args = prepared(busy, action)
             assert me.on(cold).call(action, **args) == me.call(action, **args)

@@ -23,8 +23,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def source(cluster, folder):
-    with serving(new_database(cluster)) as running:
-        running.gate.keyring = Keyring(folder / "crewlog.key")
+    with serving(new_database(cluster), keyring=Keyring(folder / "crewlog.key")) as running:
         running.crew = Crew(running)
         running.crew.submitted()
         running.crew.ana.audit_head()  # which makes the key
@@ -88,8 +87,7 @@ def test_a_restored_server_gives_identical_replies_to_every_query(
     assert f"Restored {crew.team}: {head(crew)} events." in ok(restore(tmp_path / "backup"))
 
     assert "views match" in ok(admin("verify", "--database-url", target))
-    with serving(target, clock=source.clock) as restored:
-        restored.gate.keyring = Keyring(source.gate.keyring.file)
+    with serving(target, clock=source.clock, keyring=Keyring(source.gate.keyring.file)) as restored:
         now = source.clock.now()
         monkeypatch.setattr(source.clock, "now", lambda: now)
         for action, (me, args) in calls.items():

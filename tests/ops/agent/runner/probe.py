@@ -75,7 +75,7 @@ def claim_as(crew, launch, **args):
 
 
 def states(crew):
-    return [wake["state"] for wake in reversed(crew.ana.wakes()["wakes"])]
+    return [wake["state"] for wake in reversed(crew.mia.wakes()["wakes"])]
 
 
 def reach(crew, *wanted):

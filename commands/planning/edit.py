@@ -8,7 +8,7 @@ from commands.action import command
 from commands.fields import Command, Prose, TaskKey, Title, Version, about
 from commands.log.batch import Tx
 from commands.planning.links import dependencies_named, refuse_cycle, refuse_descendant, require_parent
-from commands.planning.tags import TIDY, Due, Labels, TagName, labels_named, milestone_named
+from commands.planning.tags import TIDY, Due, Labels, TagName, labels_named, milestone_named, save_new_labels
 from commands.tasks.create import Criteria, Dependencies, Priority
 from commands.tasks.shared import WORK, Attempt, Moved, OnTask, leased_task, load, move, new_lease, thread_of
 from commands.wakes.raising import follow_dependencies
@@ -41,6 +41,7 @@ class Edit(OnTask):
 def edit(tx: Tx, args: Edit) -> Moved:
     """Change a task's title, description, criteria, priority, labels, milestone, due date, dependencies or parent."""
     task, ask = load(tx, args)
+    save_new_labels(tx, task.project, args.labels)
     as_holder = may_edit(task, ask)
     event = _cleared(
         task, TaskEdited(**_new_texts(tx, task, ask, args), **_new_values(tx, task, args)), args.clear or []

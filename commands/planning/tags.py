@@ -9,7 +9,7 @@ from msgspec import Meta
 from commands.action import command
 from commands.fields import Command, ProjectKey, Prose, about, shaped
 from commands.log.batch import Tx
-from domain.access import Access
+from domain.access import Access, allows
 from domain.planning.tags import (
     LONGEST_NAME,
     MOST_LABELS,
@@ -39,6 +39,14 @@ TagName = Annotated[
 ]
 Labels = Annotated[list[TagName], Meta(max_length=MOST_LABELS)]
 Due = Annotated[date, about("YYYY-MM-DD.")]
+
+
+def save_new_labels(tx: Tx, project: str, names: Sequence[str] | None) -> None:
+    """A person may make a label by using it. Call this before `tx.text`, whose text goes to the next event."""
+    if names and allows(tx.caller, TIDY, project):
+        for tag in tx.known_all(Tag, list(dict.fromkeys(tag_id(project, "label", name) for name in names))):
+            if not tag.exists:
+                tx.emit(tag, LabelSaved(None), project)
 
 
 def labels_named(tx: Tx, project: str, names: Sequence[str]) -> tuple[str, ...]:

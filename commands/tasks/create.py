@@ -9,7 +9,7 @@ from commands.action import command
 from commands.fields import Command, ProjectKey, Prose, TaskKey, Title, about
 from commands.log.batch import Tx, memo_key, memo_need
 from commands.planning.links import dependencies_named, refuse_cycle, require_parent
-from commands.planning.tags import Due, Labels, TagName, labels_named, milestone_named
+from commands.planning.tags import Due, Labels, TagName, labels_named, milestone_named, save_new_labels
 from commands.tasks.shared import WORK, Moved
 from domain.refusals import Refusal
 from domain.tasks.events import TaskCreated
@@ -63,6 +63,7 @@ def create(tx: Tx, args: CreateTask) -> Moved:
     dependencies = dependencies_named(tx, args.project, args.dependencies) if args.dependencies else []
     if args.parent:
         require_parent(tx, args.project, args.parent)
+    save_new_labels(tx, args.project, args.labels)
     event = TaskCreated(
         title=tx.text(args.title),
         criteria=tuple(map(tx.text, args.criteria)),

@@ -50,7 +50,7 @@ def test_a_packet_stays_small_with_a_long_plan_and_a_big_tree(crew):
 
 def test_the_roadmap_and_board_follow_labels_and_milestones(crew):
     names = ["Good  First Issue", "type: bug", "缺陷/界面 🐛"]
-    crew.ana.refused("label.not_found", "task_create", title="A", criteria=["B"], labels=names)
+    crew.bot.refused("label.not_found", "task_create", title="A", criteria=["B"], labels=names)
     crew.ana.refused("input.invalid", "label_save", name="two\nlines")
     for name in names:
         crew.mia.label_save(name=name)
@@ -128,3 +128,12 @@ def test_allow_saves_a_checkpoint_and_its_card_names_overlaps_without_their_path
 
     assert crew.mia.task_get(task=held["task"])["checkpoint"]["text"] == "Half"
     assert ("rival" in shown, "theirs.py" in shown) == (True, False)
+
+
+def test_a_person_makes_a_label_by_using_it(crew):
+    task = crew.task(title="First", labels=["Bug", "bug"])
+    crew.mia.task_edit(task=task["task"], version=task["version"], title="Second", labels=["bug", "ui"])
+
+    packet = crew.bot.task_get(task=task["task"])
+    assert (packet["labels"], packet["title"]["text"]) == (["bug", "ui"], "Second")
+    assert len(crew.events("label.saved")) == 2

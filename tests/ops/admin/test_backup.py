@@ -203,9 +203,9 @@ def test_any_table_is_backed_up_and_an_older_backup_is_migrated(saved, restore, 
 def test_a_login_that_only_owns_its_database_can_restore_verify_and_back_up(saved, cluster, folder, tmp_path):
     with psycopg.connect(cluster.url(), autocommit=True) as conn:
         conn.execute(f"CREATE ROLE restorer LOGIN IN ROLE {schema.RUNTIME_ROLE}")
-        conn.execute("CREATE DATABASE hosted OWNER restorer")
-        conn.execute("ALTER DATABASE hosted SET TimeZone = 'Asia/Kolkata'")
-    where = ("--data-dir", folder, "--database-url", cluster.url("hosted", "restorer"))
+        conn.execute("CREATE DATABASE restored OWNER restorer")
+        conn.execute("ALTER DATABASE restored SET TimeZone = 'Asia/Kolkata'")
+    where = ("--data-dir", folder, "--database-url", cluster.url("restored", "restorer"))
     ok(admin("restore", saved, *where))
     assert "views match" in ok(admin("verify", *where))
     ok(admin("backup", tmp_path / "again", *where))

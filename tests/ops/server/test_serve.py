@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import shlex
 import socket
 from pathlib import Path
@@ -139,7 +140,10 @@ def test_ctrl_c_stops_both_and_the_next_serve_keeps_the_data_and_shows_no_secret
     run.ctrl_c()
     assert gone(postgres)
     assert is_stopped(folder)
-    assert "terminating connection" not in (folder / "postgres.log").read_text()  # the server had left first
+    # The server had left first. A backend that was still starting learns so only when it says goodbye.
+    log = (folder / "postgres.log").read_text()
+    ended = re.findall(r"\[(\d+)\] FATAL: +terminating connection", log)
+    assert set(ended) <= set(re.findall(r"\[(\d+)\] LOG: +could not send data to client", log))
 
     again = serve(env=env)
     assert not TOKEN.search(again.out)
